@@ -1,0 +1,27 @@
+"""Measure how much a retrained embedding will change the models built on it.
+
+The names in `__all__` are the public interface. Importing them loads NumPy and nothing heavier.
+"""
+
+from instability.alignment import align
+from instability.embedding import Embedding
+from instability.errors import InputError
+from instability.measures.displacement import semantic_displacement
+from instability.measures.eigenspace import eigenspace_instability
+from instability.measures.knn import knn_overlap
+from instability.measures.overlap import eigenspace_overlap
+from instability.measures.pip import pip_loss
+from instability.quantization import best_clip, quantize
+
+__all__ = [
+    "Embedding",
+    "InputError",
+    "align",
+    "best_clip",
+    "eigenspace_instability",
+    "eigenspace_overlap",
+    "knn_overlap",
+    "pip_loss",
+    "quantize",
+    "semantic_displacement",
+]

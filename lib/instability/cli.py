@@ -1,0 +1,115 @@
+"""The `instability` command. Heavy imports wait until a command needs them, so that --help is quick."""
+
+import errno
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from instability.errors import InputError
+
+if TYPE_CHECKING:
+    from instability.study import Study
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Study how much a retrained embedding changes the models built on it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ParamsOption = Annotated[
+    str, typer.Option(metavar="NAME|FILE", help="quick, reference, paper, or a params file.")
+]
+DataOption = Annotated[str | None, typer.Option(metavar="DIR", help="Look for data here before downloading.")]
+OutOption = Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")]
+CacheOption = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Where downloads and finished jobs are kept.")
+]
+OnlyOption = Annotated[
+    list[str] | None, typer.Option(metavar="SECTION", help="Run only this section. May repeat.")
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter. May repeat.")
+]
+JobsOption = Annotated[str | None, typer.Option(metavar="N", help="Worker processes. Default: one a core.")]
+
+
+def _open_study(
+    profile: str, settings: list[str] | None, scheduler: str | None = None, **flags: Any
+) -> "Study":
+    from instability.params import load_params
+    from instability.study import Study
+
+    overrides = {key: value for key, value in flags.items() if value is not None}
+    for setting in settings or []:
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, as in --set dims=25,50, not {setting!r}.")
+        if key in overrides:
+            raise InputError(f"{key} is set twice on the command line.")
+        overrides[key] = value
+    return Study(load_params(profile, overrides), scheduler)
+
+
+@app.command()
+def book(
+    params: ParamsOption = "quick",
+    data: DataOption = None,
+    out: OutOption = Path("_build"),
+    cache: CacheOption = None,
+    only: OnlyOption = None,
+    settings: SetOption = None,
+    jobs: JobsOption = None,
+) -> None:
+    """Train, execute the notebooks, and build the book."""
+    study = _open_study(params, settings, data=data, cache=cache, jobs=jobs)
+    from instability.book import build_book
+
+    print(f"Open {build_book(study, only or [], out).resolve().as_uri()}")
+
+
+@app.command()
+def sweep(
+    params: ParamsOption = "quick",
+    data: DataOption = None,
+    out: OutOption = Path("_build"),
+    cache: CacheOption = None,
+    only: OnlyOption = None,
+    settings: SetOption = None,
+    jobs: JobsOption = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this dask scheduler.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the jobs and their cost; run nothing.")
+    ] = False,
+) -> None:
+    """Train and write results.csv, with no book."""
+    study = _open_study(params, settings, scheduler, data=data, cache=cache, jobs=jobs)
+    from instability.sweep import describe_sweep, run_sweep
+
+    print(describe_sweep(study, only or []) if dry_run else f"Wrote {run_sweep(study, only or [], out)}")
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        _fail(str(error), BAD_INPUT)
+    except OSError as error:
+        cause = "The disk is full" if error.errno == errno.ENOSPC else error.strerror or str(error)
+        _fail(f"{cause}: {error.filename}" if error.filename else cause, BAD_INPUT)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            print("\nStopped. Finished work is kept: the same command goes on from there.", file=sys.stderr)
+        raise
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

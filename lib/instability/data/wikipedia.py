@@ -1,0 +1,97 @@
+"""The Wikipedia pair: the same articles in 2015 and in 2018, as two people extracted them."""
+
+import lzma
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from instability.data.catalog import GITHUB
+from instability.data.sources import Folders, Source, combined_sha256, download, file_sha256
+from instability.errors import InputError
+from instability.files import replacing
+
+LAST_PAGE_ID = 13_000
+FEWEST_WORDS_A_LINE = 10
+_ARCHIVE = "wikipedia/wikipedia-2015-2018.tar.xz"
+# The address, the number of files, and the combined hash of their hashes in name order.
+_SNAPSHOTS = {
+    "2015": (
+        f"{GITHUB}/jason-feng/wikiVisual/1c0fac92f29f17c1603bfffbe864e0dfdff66897/text",
+        95,
+        "604e7a9631bead878db103c87fca02c5a50d8d459c087a59960e1fbbed64422f",
+    ),
+    "2018": (
+        f"{GITHUB}/JohanMadsen/02807_Project/acb54d6bfce26289b151b0b1a91ed74acbaf6774/Data/Dataset1",
+        101,
+        "ef4decc1853735838df67a7bccc6c31c0e877b83972769bc7944240a75e174b4",
+    ),
+}
+
+
+def wikipedia_snapshot(year: str, folders: Folders) -> "Snapshot":
+    return Snapshot(f"wikipedia/{year}", *_SNAPSHOTS[year], folders)
+
+
+@dataclass(frozen=True)
+class Snapshot(Source):
+    name: str
+    url: str
+    count: int
+    sha256: str
+    folders: Folders
+
+    @property
+    def identity(self) -> str:
+        return self.sha256
+
+    @property
+    def _members(self) -> list[str]:
+        return [f"A{'AB'[index // 100]}/wiki_{index % 100:02}" for index in range(self.count)]
+
+    def fetch(self) -> list[Path]:
+        supplied = self.folders.supplied(self.name)
+        folder = supplied or self.folders.downloads / self.name
+        files = [folder / member for member in self._members]
+        if self._matches(files):
+            return files
+        if not supplied:
+            if all(file.exists() for file in files):  # damaged, and one hash cannot say where
+                for file in files:
+                    file.unlink()
+            try:
+                archive = self.folders.supplied(_ARCHIVE)
+                self._unpack(archive, folder) if archive else self._download(folder)
+            except (OSError, EOFError, tarfile.TarError, lzma.LZMAError) as error:
+                raise InputError(f"Could not get {self.name}: {error}\n{self._by_hand()}") from None
+        if not self._matches(files):
+            raise InputError(
+                f"The files in {folder} are incomplete or have the wrong hash.\n{self._by_hand()}"
+            )
+        return files
+
+    def _matches(self, files: list[Path]) -> bool:
+        return all(map(Path.exists, files)) and combined_sha256(list(map(file_sha256, files))) == self.sha256
+
+    def _unpack(self, archive: Path, folder: Path) -> None:
+        wanted = {f"{Path(self.name).name}/{member}": folder / member for member in self._members}
+        with tarfile.open(archive, "r|xz") as members:
+            for member in members:
+                if member.name in wanted and (content := members.extractfile(member)):
+                    with replacing(wanted[member.name]) as temporary:
+                        temporary.write_bytes(content.read())
+
+    def _download(self, folder: Path) -> None:
+        for member in tqdm(
+            [m for m in self._members if not (folder / m).exists()], desc=self.name, unit="file"
+        ):
+            with replacing(folder / member) as temporary:
+                download(f"{self.url}/{member}", temporary, progress=False)
+
+    def _by_hand(self) -> str:
+        return (
+            f"Wanted: the {self.count} files {self._members[0]} to {self._members[-1]}, whose combined SHA-256 is "
+            f"{self.sha256}.\nTo supply them by hand, get them from under {self.url}/, save them under "
+            f"DIR/{self.name}/, and pass --data DIR (in a notebook, the parameter data)."
+        )

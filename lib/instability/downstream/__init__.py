@@ -1,0 +1,1 @@
+"""The models that are built on embeddings, and whose predictions are compared."""

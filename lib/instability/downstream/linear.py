@@ -1,0 +1,165 @@
+"""The paper's linear model: softmax regression on fixed features, trained with Adam."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numba
+import numpy as np
+
+from instability.downstream.scores import percent
+from instability.errors import InputError
+
+_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+
+
+@dataclass(frozen=True)
+class Training:
+    rate: float
+    epochs: int
+    batch: int
+    init_seed: int
+    order_seed: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """`weights` is (classes, d + 1), with the bias last. `errors` holds the watched error after each epoch."""
+
+    weights: np.ndarray
+    errors: list[float] = field(default_factory=list)
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        logits = features @ self.weights[:, :-1].T + self.weights[:, -1]
+        if not np.isfinite(logits).all():
+            raise InputError("the linear model diverged; lower its learning rate")
+        return logits
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.logits(features).argmax(axis=1).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`targets` is (n, classes) and holds probabilities. Training uses the rows `train`.
+
+    The error on the rows `watch`, if there are any, is recorded after each epoch.
+    """
+
+    targets: np.ndarray
+    train: np.ndarray
+    watch: np.ndarray
+
+    @classmethod
+    def of(cls, labels: np.ndarray, splits: np.ndarray, watch_validation: bool = False) -> "Examples":
+        targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+        return cls(targets, np.flatnonzero(splits == 0), np.flatnonzero((splits == 1) & watch_validation))
+
+    def record_error(self, model: Model, features: np.ndarray) -> None:
+        if len(self.watch):
+            model.errors.append(
+                percent(model.predict(features[self.watch]) != self.targets[self.watch].argmax(1))
+            )
+
+    def orders(self, training: Training) -> Iterator[np.ndarray]:
+        """The training rows in each epoch's order."""
+        return (self.train[order] for order in _orders(len(self.train), training.epochs, training.order_seed))
+
+
+@lru_cache(maxsize=1)
+def _orders(count: int, epochs: int, seed: int) -> np.ndarray:
+    return np.random.default_rng([seed, 2]).permuted(
+        np.tile(np.arange(count, dtype=np.int32), (epochs, 1)), axis=1
+    )
+
+
+def initial_weights(classes: int, dim: int, seed: int) -> np.ndarray:
+    """Uniform within ±1/√dim, as `torch.nn.Linear` starts."""
+    return (np.random.default_rng([seed, 3]).uniform(-1, 1, (classes, dim + 1)) / np.sqrt(dim)).astype(
+        np.float32
+    )
+
+
+def fit_models(
+    features: Sequence[np.ndarray], examples: Examples, training: Training, device: str
+) -> list[Model]:
+    """One model for each (n, d) matrix of `features`. The widths may differ."""
+    if device == "cpu":
+        return [fit_compiled(matrix, examples, training) for matrix in features]
+    from instability.downstream.linear_torch import fit_batched
+
+    return fit_batched(features, examples, training, device)
+
+
+def fit_compiled(features: np.ndarray, examples: Examples, training: Training) -> Model:
+    features = np.ascontiguousarray(features, np.float32).view()
+    features.flags.writeable = False  # one signature for the compiler
+    model = Model(initial_weights(examples.targets.shape[1], features.shape[1], training.init_seed))
+    moments, steps = np.zeros((2, *model.weights.shape), np.float32), 0
+    for order in examples.orders(training):
+        steps = _epoch(
+            model.weights, moments, features, examples.targets, order, training.batch, training.rate, steps
+        )
+        examples.record_error(model, features)
+    return model
+
+
+@numba.njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy")
+def _epoch(
+    weights: np.ndarray,
+    moments: np.ndarray,
+    features: np.ndarray,
+    targets: np.ndarray,
+    order: np.ndarray,
+    batch: int,
+    rate: float,
+    steps: int,
+) -> int:
+    classes, dim, one = len(weights), features.shape[1], np.float32(1)
+    # With two classes the gradients, and so Adam's steps, are opposite: only the second class's are computed.
+    first = 1 if classes == 2 else 0
+    gradient, slopes = np.empty_like(weights), np.empty((batch, classes), np.float32)
+    contrast = np.empty(dim + 1, np.float32)
+    for start in range(0, len(order), batch):
+        size = min(batch, len(order) - start)
+        for c in range(first, classes):
+            for t in range(dim + 1):
+                contrast[t] = weights[c, t] - weights[0, t]
+            for b in range(size):
+                row, logit = order[start + b], contrast[dim]
+                for t in range(dim):
+                    logit += contrast[t] * features[row, t]
+                slopes[b, c] = logit
+        for b in range(size):
+            if first:
+                slopes[b, 1] = one / (one + np.exp(-slopes[b, 1]))
+            else:
+                largest, total = slopes[b].max(), np.float32(0)
+                for c in range(classes):
+                    slopes[b, c] = np.exp(slopes[b, c] - largest)
+                    total += slopes[b, c]
+                for c in range(classes):
+                    slopes[b, c] /= total
+        steps += 1
+        step = np.float32(rate / (1 - _BETA1**steps))
+        correction = np.float32(1 / np.sqrt(1 - _BETA2**steps))
+        for c in range(first, classes):
+            gradient[c] = 0
+            for b in range(size):
+                row = order[start + b]
+                slope = (slopes[b, c] - targets[row, c]) / np.float32(size)
+                gradient[c, dim] += slope
+                for t in range(dim):
+                    gradient[c, t] += slope * features[row, t]
+            for t in range(dim + 1):
+                g = gradient[c, t]
+                mean = np.float32(_BETA1) * moments[0, c, t] + np.float32(1 - _BETA1) * g
+                square = np.float32(_BETA2) * moments[1, c, t] + np.float32(1 - _BETA2) * g * g
+                moments[0, c, t], moments[1, c, t] = mean, square
+                contrast[t] = step * mean / (np.sqrt(square) * correction + np.float32(_EPSILON))
+            for t in range(dim + 1):
+                weights[c, t] -= contrast[t]
+            if first:
+                for t in range(dim + 1):
+                    weights[0, t] += contrast[t]
+    return steps

@@ -1,0 +1,158 @@
+"""A job is a stage and its arguments. Its key names its result, so equal work is never done twice."""
+
+import hashlib
+import importlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from instability.data.sources import Source
+
+# What a stage returns: arrays and JSON values by name.
+Output = dict[str, Any]
+# A job's description inherits these from its inputs, so that it says which cell it belongs to.
+_TELLING_ARGUMENTS = ("algorithm", "task", "dim", "bits", "seed")
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a running stage may use. Nothing here may change its result."""
+
+    device: str
+    # Files written here become part of the result.
+    folder: Path
+    # Survives a killed run, and is removed when the job finishes: the place for checkpoints.
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    version: int
+    function: Callable[..., Any]
+    batched: bool
+
+    def __call__(self, **arguments: Any) -> "Job":
+        return Job(self, arguments)
+
+    def __reduce__(self) -> tuple:
+        return _find_stage, (self.function.__module__, self.function.__name__)
+
+
+def _find_stage(module: str, name: str) -> Stage:
+    return getattr(importlib.import_module(module), name)
+
+
+def stage(name: str, version: int, batched: bool = False) -> Callable[[Callable[..., Any]], Stage]:
+    """Turns `function(work, **arguments) -> Output` into a maker of jobs.
+
+    An argument that is a job reaches the function as its `Artifact`. Raise `version` whenever the same
+    arguments would give another result. A batched function takes `(device, [arguments, ...])` for the
+    jobs that share a `batch` label, and returns their outputs in order.
+    """
+    return lambda function: Stage(name, version, function, batched)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    stage: Stage
+    arguments: Mapping[str, Any]
+    # The rest is not in the key: rough costs on one core, and which jobs may run as one batch.
+    seconds: float = 0.1
+    disk_bytes: float = 2e4
+    batch: Any = field(default=None)
+
+    def costing(self, seconds: float, disk_bytes: float = 2e4, batch: Any = None) -> "Job":
+        return replace(self, seconds=seconds, disk_bytes=disk_bytes, batch=batch)
+
+    @cached_property
+    def recipe(self) -> str:
+        content = {
+            "stage": self.stage.name,
+            "version": self.stage.version,
+            "arguments": _plain(self.arguments),
+        }
+        return json.dumps(content, sort_keys=True, allow_nan=False)
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(self.recipe.encode()).hexdigest()
+
+    @cached_property
+    def inputs(self) -> list["Job"]:
+        return [value for value in _leaves(self.arguments) if isinstance(value, Job)]
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [value for value in _leaves(self.arguments) if isinstance(value, Source)]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that a person would recognise the job by."""
+        inherited = {k: v for job in self.inputs for k, v in job.settings.items() if k in _TELLING_ARGUMENTS}
+        own: dict[str, Any] = {}
+        for name, value in self.arguments.items():
+            if isinstance(value, Source):
+                own[name] = value.name
+            elif not any(isinstance(leaf, Job | Source) for leaf in _leaves(value)):
+                plain = _plain(value)
+                own |= plain if isinstance(plain, dict) else {name: plain}
+        return inherited | own
+
+    def __str__(self) -> str:
+        return f"{self.stage.name}({', '.join(f'{name}={value}' for name, value in self.settings.items())})"
+
+
+def with_inputs_as(value: Any, convert: Callable[[Job], Any]) -> Any:
+    """`value` with `convert` applied to each job inside it."""
+    if isinstance(value, Job):
+        return convert(value)
+    if isinstance(value, Mapping):
+        return {name: with_inputs_as(item, convert) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(with_inputs_as(item, convert) for item in value)
+    return value
+
+
+def in_order(targets: Iterable[Job], stop_at: Callable[[Job], bool] = lambda job: False) -> list[Job]:
+    """The targets and all that they need, each once and after its inputs, leaving out where `stop_at` holds."""
+    seen: set[str] = set()
+    ordered: list[Job] = []
+
+    def visit(job: Job) -> None:
+        if job.key not in seen:
+            seen.add(job.key)
+            if not stop_at(job):
+                for needed in job.inputs:
+                    visit(needed)
+                ordered.append(job)
+
+    for target in targets:
+        visit(target)
+    return ordered
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Job):
+        return value.key
+    if isinstance(value, Source):
+        return value.identity
+    if is_dataclass(value) and not isinstance(value, type):
+        return _plain(asdict(value))
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    # 3 and 3.0 are one value, whichever way a parameter was written.
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,67 @@
+"""Eigenspace instability: how differently linear regressions on two embeddings predict."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from instability.device import to_device, to_numpy
+from instability.embedding import real_number
+from instability.errors import InputError
+from instability.measures.pair import Matrix, Pair
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """The singular pairs of both anchors: `directions` (n, m), and `strengths` (m,) of at most 1."""
+
+    directions: np.ndarray
+    strengths: np.ndarray
+
+
+def prepare_anchors(anchors: Any, device: str | None = None) -> Anchors:
+    if not isinstance(anchors, tuple | list) or len(anchors) != 2:
+        raise InputError("anchors must be a pair of matrices: anchors=(old, new)")
+    first, second = (Matrix(e, f"anchors[{i}]", device).singular_pairs() for i, e in enumerate(anchors))
+    if len(first[0]) != len(second[0]):
+        raise InputError(
+            f"the two anchors must have the same rows, but have {len(first[0])} and {len(second[0])}"
+        )
+    strengths = np.concatenate([first[1], second[1]])
+    if not strengths.size:
+        raise InputError("both anchors are all zeros, so they weight no direction")
+    return Anchors(np.hstack([first[0], second[0]]), strengths / strengths.max())
+
+
+def residuals(pair: Pair, anchors: Anchors) -> np.ndarray:
+    """‖(P − Q)v‖² for each anchor direction v, where P and Q project on the columns of x and y. Shape (m,)."""
+    if len(anchors.directions) != pair.rows:
+        raise InputError(f"the anchors have {len(anchors.directions)} rows, but x and y have {pair.rows}")
+    cosines = pair.basis_cosines
+    if pair.identical:
+        return np.zeros(len(anchors.strengths))
+    directions = to_device(anchors.directions, pair.device)
+    in_x, in_y = (
+        basis.whitener.T @ to_numpy(basis.span.T @ directions) for basis in (pair.x.basis, pair.y.basis)
+    )
+    return np.clip(np.sum(in_x * (in_x - 2 * cosines @ in_y), axis=0) + np.sum(in_y**2, axis=0), 0, 1)
+
+
+def weighted_residual(residual: np.ndarray, strengths: np.ndarray, alpha: float) -> np.ndarray:
+    """Eigenspace instability at `alpha`, from residuals and strengths of shape (..., m)."""
+    weights = np.where(strengths > 0, strengths ** (2 * alpha), 0)
+    return np.sum(weights * residual, axis=-1) / np.sum(weights, axis=-1)
+
+
+def eigenspace_instability(x: Any, y: Any, anchors: tuple[Any, Any] | None = None, alpha: float = 3) -> float:
+    """The expected disagreement of least-squares fits on `x` (n, d_x) and on `y` (n, d_y). 0 is stable.
+
+    Labels have the covariance (EEᵀ)^alpha + (ẼẼᵀ)^alpha, where `anchors` = (E, Ẽ) default to (x, y).
+    Values compare only under the same anchors.
+    """
+    alpha = real_number(alpha, "alpha")
+    pair = Pair(x, y)
+    pair.x.require_tall()
+    pair.y.require_tall()
+    prepared = prepare_anchors((x, y) if anchors is None else anchors)
+    return float(weighted_residual(residuals(pair, prepared), prepared.strengths, alpha))

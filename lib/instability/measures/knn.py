@@ -1,0 +1,89 @@
+"""The k-nearest-neighbour measure: how many of its neighbours a word keeps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from instability.device import to_device, to_numpy
+from instability.embedding import whole_number
+from instability.errors import InputError
+from instability.measures.pair import Matrix, Pair
+
+# Cosines this close are tied, and tied words rank in row order. It is well above float32's rounding,
+# so a scaled or rotated copy of a quantized matrix breaks its many ties in the same way.
+TIE_TOLERANCE = 1e-6
+_BLOCK_ENTRIES = 2**23
+_FEWEST_BLOCK_ROWS = 128  # thinner products are bound by memory, not arithmetic
+
+
+def nearest_neighbours(matrix: Matrix, queries: np.ndarray, k: int) -> np.ndarray:
+    """The rows nearest by cosine to each of the non-zero rows `queries`, nearest first. Shape (q, k)."""
+    others = np.count_nonzero(matrix.row_norms) - 1
+    if k > others:
+        raise InputError(
+            f"k is {k}, but a word in {matrix.name} has only {max(others, 0)} possible neighbours"
+        )
+    neighbours = np.empty((len(queries), k), np.int64)
+    for position, cosines in enumerate(_cosine_rows(matrix, queries)):
+        cosines[queries[position]] = -np.inf
+        neighbours[position] = _top(cosines, k)
+    return neighbours
+
+
+def _cosine_rows(matrix: Matrix, queries: np.ndarray) -> Iterator[np.ndarray]:
+    zero_rows = np.flatnonzero(matrix.row_norms == 0)
+    lengths = np.where(matrix.row_norms == 0, 1, matrix.row_norms)
+    unit = matrix.values / to_device(lengths[:, None], matrix.device)
+    block = max(_BLOCK_ENTRIES // len(lengths), _FEWEST_BLOCK_ROWS)
+    for start in range(0, len(queries), block):
+        cosines = to_numpy(unit[to_device(queries[start : start + block], matrix.device)] @ unit.T)
+        cosines[:, zero_rows] = -np.inf
+        yield from cosines
+
+
+def _top(cosines: np.ndarray, k: int) -> np.ndarray:
+    floor = np.partition(cosines, -k)[-k]
+    while True:  # follow a run of ties past the k-th word, so that every k gives the same ranking
+        candidates = np.flatnonzero(cosines >= floor - TIE_TOLERANCE)
+        values = cosines[candidates]
+        order = np.argsort(-values)
+        values = values[order]
+        if values[-1] >= floor - TIE_TOLERANCE / 1000:
+            break
+        floor = values[-1]
+    tie_groups = np.zeros(len(order), np.int64)
+    np.cumsum(values[:-1] - values[1:] > TIE_TOLERANCE, out=tie_groups[1:])
+    return np.sort(tie_groups << 32 | candidates[order])[:k] & 0xFFFFFFFF
+
+
+def overlap_curve(pair: Pair, largest_k: int, queries: int, seed: int) -> np.ndarray:
+    """The k-NN overlap at every k from 1 to `largest_k`, from one ranking. Shape (largest_k,)."""
+    in_x, in_y = pair.x.row_norms > 0, pair.y.row_norms > 0
+    words = np.flatnonzero(in_x | in_y)
+    if queries < len(words):
+        words = np.sort(np.random.default_rng(seed).choice(words, queries, replace=False))
+    # A word that is zero on one side has no neighbours there, so it keeps none.
+    ranked = words[in_x[words] & in_y[words]]
+    x_lists, y_lists = (nearest_neighbours(matrix, ranked, largest_k) for matrix in (pair.x, pair.y))
+    ranks = np.arange(largest_k)
+    rank_in_x = np.full(pair.rows, largest_k)
+    shared_from = np.zeros(largest_k + 1, np.int64)
+    for x_list, y_list in zip(x_lists, y_lists, strict=True):
+        rank_in_x[x_list] = ranks
+        shared_from += np.bincount(np.maximum(rank_in_x[y_list], ranks), minlength=largest_k + 1)
+        rank_in_x[x_list] = largest_k
+    return np.cumsum(shared_from[:-1]) / (len(words) * (ranks + 1))
+
+
+def knn_overlap(x: Any, y: Any, k: int = 5, queries: int = 1000, seed: int = 0) -> float:
+    """The share of a word's `k` nearest neighbours in `x` (n, d_x) that it keeps in `y` (n, d_y). 1 is stable.
+
+    The mean is over `queries` words drawn with `seed`, or over all words if there are no more than that.
+    """
+    k, queries, seed = (
+        whole_number(k, "k", 1),
+        whole_number(queries, "queries", 1),
+        whole_number(seed, "seed", 0),
+    )
+    return float(overlap_curve(Pair(x, y), k, queries, seed)[-1])

@@ -1,0 +1,82 @@
+"""Field types that accept values as papermill, YAML and the command line pass them."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from instability.quantization import checked_bits
+
+
+class Group(BaseModel):
+    """Some of the parameters. `Params` inherits from every group, so keys stay flat for papermill."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    def starting_with(self, prefix: str) -> dict[str, Any]:
+        """The parameters whose names start with `prefix`, under the rest of their names."""
+        return {name.removeprefix(prefix): value for name, value in self if name.startswith(prefix)}
+
+
+def _no_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number, not true or false")
+    return value
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, str) and "e" in value.lower():
+        try:
+            return float(value)  # 1e4
+        except ValueError:
+            pass
+    return _no_flag(value)
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        text = value.strip()
+        text = text[1:-1] if text[:1] + text[-1:] in ("[]", "()") else text
+        return [item.strip().strip("'\"") for item in text.split(",") if item.strip()]
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
+def _distinct(values: tuple) -> tuple:
+    repeated = [value for value in values if values.count(value) > 1]
+    if repeated:
+        raise ValueError(f"it lists {repeated[0]!r} twice")
+    return values
+
+
+def _not_empty(values: tuple) -> tuple:
+    if not values:
+        raise ValueError("it should list at least one value")
+    return values
+
+
+def _ascending(values: tuple) -> tuple:
+    return tuple(sorted(_distinct(values)))
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Natural = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
+Seed = Annotated[int, Field(ge=0, le=2**31 - 1), BeforeValidator(_whole)]
+Bits = Annotated[int, Field(ge=1, le=32), BeforeValidator(_whole), AfterValidator(checked_bits)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_no_flag)]
+NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_no_flag)]
+Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(_no_flag)]
+Probability = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_no_flag)]
+
+# Marks for tuple fields: `25,50`, `[25, 50]` and a lone `25` are all lists.
+AS_LIST = BeforeValidator(_as_list)
+DISTINCT = AfterValidator(_distinct)
+ASCENDING = AfterValidator(_ascending)
+NOT_EMPTY = AfterValidator(_not_empty)
+# Marks a field that may hold paths. In a params file they are relative to that file.
+PATHS = "paths"
+
+Counts = Annotated[tuple[Count, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+Seeds = Annotated[tuple[Seed, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+Precisions = Annotated[tuple[Bits, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+Rates = Annotated[tuple[Positive, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+NonNegatives = Annotated[tuple[NonNegative, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+Names = Annotated[tuple[str, ...], AS_LIST, DISTINCT, NOT_EMPTY]

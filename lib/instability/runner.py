@@ -1,0 +1,167 @@
+"""Runs the jobs that the store lacks, each as soon as its inputs are there."""
+
+import errno
+import json
+import time
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from instability.device import resolve_device
+from instability.errors import InputError, JobError
+from instability.jobs import Job, Stage, Work, in_order, with_inputs_as
+from instability.store import Store
+from instability.workers import core_count, executor_for
+
+_MOST_FAILURES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class _Call:
+    """What a worker gets: keys and settings, never arrays."""
+
+    key: str
+    recipe: str
+    arguments: dict[str, Any]
+
+
+def missing_jobs(targets: Iterable[Job], store: Store) -> list[Job]:
+    """The jobs that must run for the store to hold every target whole."""
+    return in_order(targets, stop_at=lambda job: store.artifact(job.key).is_intact())
+
+
+def run(
+    targets: Iterable[Job], store: Store, device: str = "cpu", workers: int = 0, scheduler: str | None = None
+) -> list[Job]:
+    """Puts every target in the store, and returns the jobs that had to run for that."""
+    missing = missing_jobs(targets, store)
+    if not missing:
+        return []
+    for source in {source.identity: source for job in missing for source in job.sources}.values():
+        source.fetch()
+    store.root.mkdir(parents=True, exist_ok=True)
+    workers = workers or core_count()
+    bar_format = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with (
+        executor_for(workers, scheduler) as executor,
+        tqdm(
+            total=sum(job.seconds for job in missing), desc="Training", bar_format=bar_format, mininterval=1
+        ) as bar,
+    ):
+        failures = _drain(missing, executor, len(missing) if scheduler else workers, store, device, bar)
+    if failures:
+        raise JobError(_report(failures, missing))
+    return missing
+
+
+def _drain(
+    jobs: list[Job], executor: Executor, slots: int, store: Store, device: str, bar: tqdm
+) -> dict[str, str]:
+    """Runs `jobs`, which are in dependency order, and returns the cause of each failure by key."""
+    # Starting the longest chains first keeps every worker busy until the end.
+    chain = {job.key: job.seconds for job in jobs}
+    for job in reversed(jobs):
+        for needed in job.inputs:
+            if needed.key in chain:
+                chain[needed.key] = max(chain[needed.key], needed.seconds + chain[job.key])
+    batches: dict[Any, list[Job]] = {}
+    for job in sorted(jobs, key=lambda job: -chain[job.key]):
+        together = job.stage.batched and job.batch is not None
+        batches.setdefault((job.stage.name, job.batch) if together else job.key, []).append(job)
+
+    waiting, unfinished, failures = list(batches.values()), set(chain), dict[str, str]()
+    running: dict[Future, list[Job]] = {}
+
+    def is_ready(job: Job) -> bool:
+        return not any(needed.key in unfinished for needed in job.inputs)
+
+    while True:
+        ready = [batch for batch in waiting if all(map(is_ready, batch))]
+        if not ready and not running:
+            # A failed input holds up the rest of a batch: let the jobs that can run go alone.
+            waiting = ready = [[job] for batch in waiting for job in batch]
+            ready = [batch for batch in ready if is_ready(batch[0])]
+        for batch in ready[: slots - len(running)]:
+            waiting.remove(batch)
+            calls = [
+                _Call(j.key, j.recipe, with_inputs_as(j.arguments, lambda i: store.artifact(i.key)))
+                for j in batch
+            ]
+            running[executor.submit(_execute, batch[0].stage, calls, store, device)] = batch
+        if not running:
+            return failures
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            batch = running.pop(future)
+            try:
+                cause = future.result()
+            except Exception as error:
+                died = isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+                cause = "its worker process died; it may have run out of memory" if died else _cause(error)
+            if cause is None:
+                unfinished -= {job.key for job in batch}
+                bar.set_postfix_str(f"{len(jobs) - len(unfinished)} of {len(jobs)} jobs", refresh=False)
+                bar.update(min(sum(job.seconds for job in batch), bar.total - bar.n))
+            elif len(batch) > 1:
+                waiting += [[job] for job in batch]  # find the one at fault
+            else:
+                failures[batch[0].key] = cause
+
+
+def _execute(stage: Stage, calls: list[_Call], store: Store, device: str) -> str | None:
+    """Runs in a worker. Returns the cause of a failure, or None."""
+    try:
+        if not store.root.is_dir():
+            raise InputError(f"this worker cannot see {store.root}; all workers must share the cache folder")
+        with ExitStack() as stack, threadpool_limits(1):
+            drafts = {
+                key: stack.enter_context(store.claim(key)) for key in sorted(call.key for call in calls)
+            }
+            calls = [call for call in calls if not store.artifact(call.key).is_intact()]  # another run's work
+            if calls:
+                _compute(stage, calls, drafts, store, resolve_device(device))
+    except Exception as error:
+        return _cause(error)
+    return None
+
+
+def _compute(stage: Stage, calls: list[_Call], drafts: dict[str, Path], store: Store, device: str) -> None:
+    started, cpu_started = time.perf_counter(), time.process_time()
+    if stage.batched:
+        outputs = stage.function(device, [call.arguments for call in calls])
+    else:
+        work = Work(device, drafts[calls[0].key], store.scratch(calls[0].key))
+        outputs = [stage.function(work, **calls[0].arguments)]
+    cost = {
+        "device": device,
+        "seconds": (time.perf_counter() - started) / len(calls),
+        "cpu_seconds": (time.process_time() - cpu_started) / len(calls),
+    }
+    for call, output in zip(calls, outputs, strict=True):
+        store.commit(call.key, drafts[call.key], output, json.loads(call.recipe) | cost)
+
+
+def _cause(error: Exception) -> str:
+    # NumPy reports a full disk as a short write, with no error number.
+    if isinstance(error, OSError) and (
+        error.errno in (errno.ENOSPC, errno.EDQUOT) or "requested and" in str(error)
+    ):
+        return "the disk is full; free some space or move the cache"
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _report(failures: dict[str, str], jobs: list[Job]) -> str:
+    lines = [f"  {job}: {failures[job.key]}" for job in jobs if job.key in failures]
+    if len(lines) > _MOST_FAILURES_SHOWN:
+        lines[_MOST_FAILURES_SHOWN:] = [f"  and {len(lines) - _MOST_FAILURES_SHOWN} more"]
+    lost = set(failures)
+    for job in jobs:
+        if any(needed.key in lost for needed in job.inputs):
+            lost.add(job.key)
+    head = f"{len(failures)} of {len(jobs)} jobs failed, and {len(lost) - len(failures)} that need them did not run:"
+    return "\n".join([head, *lines, f"The other {len(jobs) - len(lost)} finished, and will not run again."])

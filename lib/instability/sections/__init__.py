@@ -1,0 +1,47 @@
+"""The experiments, each a function from parameters to the cells of its table."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from instability.data.sources import Folders
+from instability.jobs import Job
+from instability.params import Params
+from instability.store import Artifact
+
+# Each experiment is a module of this package with a function `cells(params) -> list[Cell]`.
+# A chapter lists those that it draws on.
+CHAPTERS: dict[str, tuple[str, ...]] = {
+    "tradeoff": ("sentences", "entities"),
+    "theory": ("theory",),
+    "measures": ("sentences", "measures"),
+    "selection": ("sentences", "measures"),
+}
+# What the `section` column calls a group of chapters; `--only` takes these names too.
+SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}
+
+
+def stored_rows(artifact: Artifact) -> list[dict]:
+    return artifact["rows"]
+
+
+def no_rows(artifact: Artifact) -> list[dict]:
+    return []
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A job, the table keys that all its rows share, and how to read those rows from its result."""
+
+    job: Job
+    keys: dict[str, Any] = field(default_factory=dict)
+    rows: Callable[[Artifact], list[dict]] = stored_rows
+
+
+def cells_of(experiment: str, params: Params) -> list[Cell]:
+    return importlib.import_module(f"{__name__}.{experiment}").cells(params)
+
+
+def folders_of(params: Params) -> Folders:
+    return Folders.of(params.cache, params.data)

@@ -1,0 +1,205 @@
+"""The sentence tasks: a linear bag-of-words model on each side of every cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from instability.data.sentences import is_built_in, read_task, task_name, task_sources
+from instability.data.sources import Source
+from instability.data.tokens import tokenize
+from instability.device import resolve_device
+from instability.downstream.bags import Sentences, look_up
+from instability.downstream.linear import Examples, Training, fit_models
+from instability.downstream.rates import choose_rate
+from instability.downstream.scores import held_out_rows
+from instability.errors import InputError
+from instability.jobs import Job, Output, Work, stage
+from instability.params import Params
+from instability.sections import Cell, folders_of
+from instability.sections.embeddings import WordJobs, quantized_pair
+from instability.store import Artifact
+
+
+@stage("task", version=1)
+def load_task(
+    work: Work, task: str, files: list[Source], split_seed: int, columns: tuple[str, str]
+) -> Output:
+    return vars(read_task(task, files, split_seed, *columns))
+
+
+@stage("task tokens", version=1)
+def look_up_task(work: Work, task: Artifact, vocabulary: Artifact, lowercase: bool) -> Output:
+    sentences = look_up((tokenize(text, lowercase) for text in task["texts"]), vocabulary["words"])
+    return stored_sentences(sentences) | {"labels": task["labels"], "splits": task["splits"]}
+
+
+def stored_sentences(sentences: Sentences) -> Output:
+    if not len(sentences.rows):
+        raise InputError("no word of the task is in the corpus's vocabulary")
+    return {"rows": sentences.rows, "tokens": sentences.tokens, "starts": sentences.starts}
+
+
+def sentences_of(task: Artifact) -> Sentences:
+    return Sentences(task["rows"], task["tokens"], task["starts"])
+
+
+def search_rate(
+    features: dict[int, np.ndarray], task: Artifact, search: dict[str, Any], device: str
+) -> Output:
+    """The best stable rate for the `features` of each seed; `search` holds the `linear_` parameters."""
+    examples = Examples.of(task["labels"], task["splits"], watch_validation=True)
+
+    def errors(rate: float, seed: int) -> list[float] | None:
+        training = Training(rate, search["epochs"], search["batch"], seed, seed)
+        try:
+            return fit_models([features[seed]], examples, training, device)[0].errors
+        except InputError:
+            return None
+
+    curves = {rate: [errors(rate, seed) for seed in features] for rate in search["rates"]}
+    return {
+        "rate": choose_rate(curves, search["unstable_rise"], search["rise_unit"]),
+        "errors": list(curves.items()),
+    }
+
+
+@stage("linear rate", version=1)
+def tune_linear(
+    work: Work, embeddings: list[Artifact], seeds: list[int], task: Artifact, search: dict
+) -> Output:
+    sentences = sentences_of(task)
+    features = {
+        seed: sentences.means(e["vectors"][sentences.rows]) for seed, e in zip(seeds, embeddings, strict=True)
+    }
+    return search_rate(features, task, search, work.device)
+
+
+def rate_of(rate: Artifact | float) -> float:
+    """A rate argument is a search's result, or the only rate that there was."""
+    return rate["rate"] if isinstance(rate, Artifact) else rate
+
+
+def predictions(
+    features: Sequence[np.ndarray], task: Artifact, call: dict[str, Any], seeds: Sequence[int], device: str
+) -> list[np.ndarray]:
+    """What a model on each of `features` predicts. `call` gives rate, epochs and batch."""
+    training = Training(rate_of(call["rate"]), call["epochs"], call["batch"], *seeds)
+    models = fit_models(features, Examples.of(task["labels"], task["splits"]), training, device)
+    return [model.predict(matrix) for model, matrix in zip(models, features, strict=True)]
+
+
+def compared(old: np.ndarray, new: np.ndarray, task: Artifact) -> Output:
+    """The table rows of two models, and their predictions on the test split."""
+    test = task["splits"] == 2
+    return {
+        "rows": held_out_rows(old, new, task["labels"], task["splits"]),
+        "old": old[test],
+        "new": new[test],
+    }
+
+
+@stage("linear models", version=1, batched=True)
+def train_linear_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
+    """A batch shares its task and its training. Each side's seeds are for first weights and for order."""
+    first = calls[0]
+    task, sentences = first["task"], sentences_of(first["task"])
+    features = [
+        [sentences.means(side) for side in quantized_pair(call["pair"], sentences.rows)] for call in calls
+    ]
+    # One call a side, so that on a GPU both models of a cell go through the very same kernels.
+    old, new = (
+        predictions([pair[side] for pair in features], task, first, first[seeds], device)
+        for side, seeds in enumerate(("old_seeds", "new_seeds"))
+    )
+    return [compared(*both, task) for both in zip(old, new, strict=True)]
+
+
+@dataclass(frozen=True)
+class SentenceJobs:
+    words: WordJobs
+
+    @property
+    def params(self) -> Params:
+        return self.words.params
+
+    @cached_property
+    def tasks(self) -> dict[str, Job]:
+        return task_jobs(self.params, self.params.tasks)
+
+    @cached_property
+    def _on_gpu(self) -> bool:
+        return self.params.device.startswith("cuda") or resolve_device(self.params.device) != "cpu"
+
+    def tokens(self, task: str) -> Job:
+        job = look_up_task(
+            task=self.tasks[task], vocabulary=self.words.vocabulary, lowercase=self.params.lowercase
+        )
+        return job.costing(0.3, 1e6)
+
+    def rate(self, algorithm: str, task: str) -> Job | float:
+        params = self.params
+        if len(params.linear_rates) == 1:
+            return params.linear_rates[0]
+        job = tune_linear(
+            embeddings=[self.words.old(algorithm, params.tuning_dim, seed) for seed in params.tuning_seeds],
+            seeds=params.tuning_seeds,
+            task=self.tokens(task),
+            search=params.starting_with("linear_"),
+        )
+        return job.costing(
+            len(params.linear_rates) * len(params.tuning_seeds) * self.model_seconds(params.tuning_dim)
+        )
+
+    def training(self, algorithm: str, task: str) -> dict[str, Any]:
+        """The arguments that `predictions` reads."""
+        return {
+            "rate": self.rate(algorithm, task),
+            "epochs": self.params.linear_epochs,
+            "batch": self.params.linear_batch,
+        }
+
+    def linear(self, pair: dict[str, Any], algorithm: str, task: str, seed: int, **changes: Any) -> Job:
+        """`changes` replace arguments, such as `rate` or `new_seeds`."""
+        shared = {"task": self.tokens(task), "old_seeds": (seed, seed), "new_seeds": (seed, seed)}
+        shared |= self.training(algorithm, task) | changes
+        dim = pair["old"].settings["dim"]
+        # A GPU takes all dimensions at once; CPU workers share them out.
+        batch = (train_linear_pair(**shared).key, self._on_gpu or dim)
+        return replace(
+            train_linear_pair(pair=pair, **shared), seconds=2 * self.model_seconds(dim), batch=batch
+        )
+
+    def model_seconds(self, dim: int) -> float:
+        return (self.params.linear_epochs + 15) * (3e-4 + dim * 4e-6)
+
+
+def task_jobs(params: Params, tasks: Sequence[str]) -> dict[str, Job]:
+    """The job that loads each task, by the name that it has in the table."""
+    jobs: dict[str, Job] = {}
+    for task in tasks:
+        name = task_name(task)
+        if name in jobs or name in ("none", "conll", ""):
+            raise InputError(
+                f"The task {task} would be called {name!r} in the table, which is taken. Rename its file."
+            )
+        files = task_sources(task, params.task_source, folders_of(params))
+        columns = ("", "") if is_built_in(task) else (params.text_column, params.label_column)
+        jobs[name] = load_task(task=name, files=files, split_seed=params.split_seed, columns=columns).costing(
+            1, 1.5e6
+        )
+    return jobs
+
+
+def cells(params: Params) -> list[Cell]:
+    jobs = SentenceJobs(WordJobs(params))
+    return [
+        Cell(
+            jobs.linear(jobs.words.pair(**keys), keys["algorithm"], task, keys["seed"]),
+            {"section": "words", "task": task, **keys},
+        )
+        for keys in jobs.words.cells()
+        for task in jobs.tasks
+    ]

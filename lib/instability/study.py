@@ -1,0 +1,123 @@
+"""A study is a set of parameters and its store. It answers with tables, computed or found."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from instability import runner
+from instability.device import resolve_device
+from instability.errors import InputError, nearest
+from instability.jobs import Job
+from instability.params import Params, load_params, profile_names
+from instability.params.run import RunParams
+from instability.sections import CHAPTERS, SECTION_CHAPTERS, Cell, cells_of, folders_of
+from instability.sections.embeddings import WordJobs
+from instability.store import Artifact, Store
+from instability.table import make_table
+
+_CORPUS_LABELS = {
+    "imdb": "IMDB reviews",
+    "wikipedia-2015": "Wikipedia 2015",
+    "wikipedia-2018": "Wikipedia 2018",
+}
+
+
+def chapters_named(names: Sequence[str]) -> list[str]:
+    """The chapters that `--only` means, in the book's order; all of them if there are no names."""
+    wanted = [name.strip() for listed in names for name in listed.split(",")]
+    known = {**{chapter: (chapter,) for chapter in CHAPTERS}, **SECTION_CHAPTERS}
+    for name in wanted:
+        if name not in known:
+            raise InputError(
+                f"There is no section {name!r}. The nearest is {nearest(name, known)!r}; all: {', '.join(known)}."
+            )
+    return [chapter for chapter in CHAPTERS if not wanted or any(chapter in known[name] for name in wanted)]
+
+
+def experiments_of(chapters: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(experiment for chapter in chapters for experiment in CHAPTERS[chapter]))
+
+
+@dataclass(frozen=True)
+class Study:
+    params: Params
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        folders_of(self.params)
+        if self.scheduler is None:  # on a cluster, each worker answers for its own device
+            resolve_device(self.params.device)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(folders_of(self.params).cache)
+
+    @cached_property
+    def _planned(self) -> dict[str, list[Cell]]:
+        return {}
+
+    def cells(self, *experiments: str) -> list[Cell]:
+        for experiment in experiments:
+            if experiment not in self._planned:
+                self._planned[experiment] = cells_of(experiment, self.params)
+        return [cell for experiment in experiments for cell in self._planned[experiment]]
+
+    def run(self, jobs: Iterable[Job]) -> list[Job]:
+        """Puts the jobs' results in the store, and returns those that had to run."""
+        return runner.run(jobs, self.store, self.params.device, self.params.jobs, self.scheduler)
+
+    def result(self, job: Job) -> Artifact:
+        self.run([job])
+        return self.store.artifact(job.key)
+
+    def results(self, *experiments: str) -> list[tuple[Cell, Artifact]]:
+        cells = self.cells(*experiments)
+        self.run(cell.job for cell in cells)
+        return [(cell, self.store.artifact(cell.job.key)) for cell in cells]
+
+    def table(self, *experiments: str) -> pd.DataFrame:
+        rows = (
+            {**cell.keys, **row}
+            for cell, artifact in self.results(*experiments)
+            for row in cell.rows(artifact)
+        )
+        return make_table(rows, source=self.params.name)
+
+    @cached_property
+    def label(self) -> str:
+        """The run's name, and what was changed if that is a profile's name."""
+        name = self.params.name
+        if name not in profile_names():
+            return f"the run “{name}”"
+        profile = load_params(name)
+        changed = [
+            key
+            for key, value in self.params
+            if key not in RunParams.model_fields and value != getattr(profile, key)
+        ]
+        shown = ", ".join(changed) if len(changed) <= 3 else f"{len(changed)} parameters"
+        return f"the {name} profile" + (f" with {shown} changed" if changed else "")
+
+    @cached_property
+    def corpus_label(self) -> str:
+        params = self.params
+        old, new = (
+            ", ".join(_CORPUS_LABELS.get(n, Path(n).name) for n in names)
+            for names in (params.old_corpus, params.corpus)
+        )
+        return f"{old} against {new}" if old else f"{new}, {100 * params.old_fraction:g}% against 100%"
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The counts of `words`, `old_tokens` and `new_tokens`."""
+        return self.result(WordJobs(self.params).scale)["sizes"]
+
+    @property
+    def origin(self) -> str:
+        """The source and scale of the word experiments, for captions."""
+        tokens, words = self.sizes["new_tokens"], self.sizes["words"]
+        length = f"{tokens / 1e6:,.1f}M" if tokens >= 1e6 else f"{tokens:,}"
+        return f"Ours, {self.label}: {self.corpus_label}, {length} tokens, {words:,} words."

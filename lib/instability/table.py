@@ -1,0 +1,66 @@
+"""The results table: one number a row, and no null key."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instability.errors import InputError
+
+FORMAT_VERSION = 1
+NONE = "none"
+KEYS = [
+    *("source", "section", "variant", "algorithm", "dim", "bits", "seed"),
+    *("task", "split", "metric", "setting"),
+]
+_WHOLE_KEYS = ["dim", "bits", "seed"]
+_DEFAULTS = {"variant": "base", "task": NONE, "split": NONE, "setting": NONE}
+
+
+def setting_label(value: float | str) -> str:
+    """α or k as the `setting` column spells it: 3 and 3.0 are both "3"."""
+    return value if isinstance(value, str) else f"{value:.12g}"
+
+
+def make_table(rows: Iterable[Mapping[str, Any]], **shared: Any) -> pd.DataFrame:
+    """A checked table of `rows`, each completed by the `shared` keys and then by the defaults."""
+    table = pd.DataFrame([{**_DEFAULTS, **shared, **row} for row in rows], columns=[*KEYS, "value"])
+    table["setting"] = table["setting"].map(setting_label)
+    return checked(table)
+
+
+def checked(table: pd.DataFrame) -> pd.DataFrame:
+    faults = {
+        "a missing key": table[KEYS].isna().any(axis=1),
+        "a repeated key": table.duplicated(KEYS),
+        "a value that is not finite": ~np.isfinite(table["value"].astype(float)),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"the results table has {fault}: {table[rows].iloc[0].to_dict()}")
+    return table.astype(dict.fromkeys(_WHOLE_KEYS, "int64") | {"value": "float64"}).reset_index(drop=True)
+
+
+def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    """The rows whose columns have the wanted values; a list or tuple allows several."""
+    keep = np.ones(len(table), bool)
+    for column, value in wanted.items():
+        keep &= table[column].isin(value if isinstance(value, list | tuple) else [value]).to_numpy()
+    return table[keep]
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    return checked(table).assign(format_version=FORMAT_VERSION).to_csv(index=False, lineterminator="\n")
+
+
+def read_csv(path: str | Path) -> pd.DataFrame:
+    text_keys = dict.fromkeys(set(KEYS) - set(_WHOLE_KEYS), str)
+    table = pd.read_csv(path, dtype=text_keys, keep_default_na=False, float_precision="round_trip")
+    missing = [column for column in [*KEYS, "value", "format_version"] if column not in table]
+    if missing:
+        raise InputError(f"{path} is not a results table: it has no column {missing[0]!r}")
+    if (table.pop("format_version") > FORMAT_VERSION).any():
+        raise InputError(f"{path} was written by a newer release of instability; upgrade to read it")
+    return checked(table)

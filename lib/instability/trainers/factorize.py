@@ -1,0 +1,178 @@
+"""GloVe and matrix completion: both fit inner products to the entries of a sparse matrix by SGD."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from scipy import sparse
+
+from instability.errors import InputError
+
+_HALF, _TWO = np.float32(0.5), np.float32(2)
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The observed entries of a matrix, in training order."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+def _shuffled(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, seed: int) -> Entries:
+    if not len(values):
+        raise InputError("no co-occurrence count is left to fit; use more text or a lower floor")
+    order = np.random.default_rng([seed, 1]).permutation(len(values))
+    return Entries(
+        rows.astype(np.int32)[order], columns.astype(np.int32)[order], values.astype(np.float32)[order]
+    )
+
+
+def ppmi_entries(upper: sparse.csr_array, floor: float, seed: int) -> Entries:
+    """The positive pointwise mutual information of each pair of words, once."""
+    totals = upper.sum(axis=0) + upper.sum(axis=1) - upper.diagonal()
+    counts = upper.tocoo()
+    kept = counts.data >= floor
+    rows, columns = counts.row[kept], counts.col[kept]
+    pmi = np.log(counts.data[kept] * totals.sum() / (totals[rows] * totals[columns]))
+    return _shuffled(rows[pmi > 0], columns[pmi > 0], pmi[pmi > 0], seed)
+
+
+def count_entries(upper: sparse.csr_array, floor: float, seed: int) -> Entries:
+    """The counts of each pair of words, in both orders."""
+    counts = upper.tocoo()
+    kept = counts.data >= floor
+    rows, columns, values = counts.row[kept], counts.col[kept], counts.data[kept]
+    apart = rows != columns
+    return _shuffled(
+        np.r_[rows, columns[apart]], np.r_[columns, rows[apart]], np.r_[values, values[apart]], seed
+    )
+
+
+def train_mc(
+    upper: sparse.csr_array,
+    dim: int,
+    seed: int,
+    *,
+    epochs: int,
+    rate: float,
+    batch: int,
+    decay_epochs: int,
+    tolerance: float,
+    floor: float,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
+    """X (n, dim) that minimises Σ (xᵢ·xⱼ − PPMIᵢⱼ)² over the positive entries."""
+    entries = ppmi_entries(upper, floor, seed)
+    if start is None:
+        start = np.random.default_rng(seed).normal(0, 0.1 / np.sqrt(dim), (upper.shape[0], dim))
+    vectors = start.astype(np.float32)
+    for epoch in range(epochs):
+        step = np.float32(rate / (1 + epoch // decay_epochs))
+        loss = mc_epoch(vectors, entries.rows, entries.columns, entries.values, step, batch)
+        _require_finite(loss, epoch, "mc_rate")
+        if loss <= tolerance:
+            break
+    return vectors
+
+
+def train_glove(
+    upper: sparse.csr_array,
+    dim: int,
+    seed: int,
+    *,
+    epochs: int,
+    rate: float,
+    x_max: float,
+    alpha: float,
+    floor: float,
+) -> np.ndarray:
+    """Word plus context vectors (n, dim) that minimise ½ Σ f(Aᵢⱼ) (wᵢ·cⱼ + bᵢ + b′ⱼ − log Aᵢⱼ)², by AdaGrad."""
+    entries = count_entries(upper, floor, seed)
+    weights = (np.minimum(entries.values / x_max, 1) ** alpha).astype(np.float32)
+    targets = np.log(entries.values)
+    # Words, then contexts. The last column is the bias.
+    model = (np.random.default_rng(seed).random((2, upper.shape[0], dim + 1), np.float32) - _HALF) / dim
+    squares = np.ones_like(model)
+    for epoch in range(epochs):
+        loss = glove_epoch(model, squares, entries.rows, entries.columns, targets, weights, np.float32(rate))
+        _require_finite(loss, epoch, "glove_rate")
+    return model[0, :, :dim] + model[1, :, :dim]
+
+
+def _require_finite(loss: float, epoch: int, key: str) -> None:
+    if not np.isfinite(loss):
+        raise InputError(f"training diverged in epoch {epoch + 1}; lower {key}")
+
+
+# Reordered sums let the loops use SIMD, and still repeat exactly. NaN must keep its meaning.
+_compiled = numba.njit(
+    cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy"
+)
+
+
+@_compiled
+def mc_epoch(
+    vectors: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    targets: np.ndarray,
+    rate: np.float32,
+    batch: int,
+) -> float:
+    """One pass of SGD on each batch's mean squared error, in place. Returns the mean squared error met."""
+    dim, loss = vectors.shape[1], 0.0
+    before = np.empty((batch, 2, dim), np.float32)
+    steps = np.empty(batch, np.float32)
+    for start in range(0, len(targets), batch):
+        size = min(batch, len(targets) - start)
+        for b in range(size):
+            i, j, error = rows[start + b], columns[start + b], -targets[start + b]
+            for t in range(dim):
+                left, right = vectors[i, t], vectors[j, t]
+                before[b, 0, t], before[b, 1, t] = left, right
+                error += left * right
+            loss += error * error
+            steps[b] = _TWO * rate * error / np.float32(size)
+        for b in range(size):
+            i, j, step = rows[start + b], columns[start + b], steps[b]
+            for t in range(dim):
+                vectors[i, t] -= step * before[b, 1, t]
+            for t in range(dim):
+                vectors[j, t] -= step * before[b, 0, t]
+    return loss / len(targets)
+
+
+@_compiled
+def glove_epoch(
+    model: np.ndarray,
+    squares: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    rate: np.float32,
+) -> float:
+    """One pass of AdaGrad, an entry a step, in place. Returns the mean loss met."""
+    dim, loss = model.shape[2] - 1, 0.0
+    for entry in range(len(targets)):
+        word, context = model[0, rows[entry]], model[1, columns[entry]]
+        word_squares, context_squares = squares[0, rows[entry]], squares[1, columns[entry]]
+        error = word[dim] + context[dim] - targets[entry]
+        for t in range(dim):
+            error += word[t] * context[t]
+        slope = weights[entry] * error
+        loss += _HALF * slope * error
+        for t in range(dim):
+            word_gradient, context_gradient = slope * context[t], slope * word[t]
+            word_square = word_squares[t] + word_gradient * word_gradient
+            context_square = context_squares[t] + context_gradient * context_gradient
+            word_squares[t], context_squares[t] = word_square, context_square
+            word[t] -= rate * word_gradient / np.sqrt(word_square)
+            context[t] -= rate * context_gradient / np.sqrt(context_square)
+        word_squares[dim] += slope * slope
+        context_squares[dim] += slope * slope
+        word[dim] -= rate * slope / np.sqrt(word_squares[dim])
+        context[dim] -= rate * slope / np.sqrt(context_squares[dim])
+    return loss / len(targets)
