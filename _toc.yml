@@ -1,0 +1,13 @@
+format: jb-book
+root: index
+parts:
+  - caption: Word embeddings
+    chapters:
+      - file: tradeoff
+      - file: theory
+      - file: measures
+      - file: selection
+  - caption: Guide
+    chapters:
+      - file: guide/parameters
+      - file: bibliography

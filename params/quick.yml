@@ -3,6 +3,7 @@
 params_version: 1
 
 corpus: imdb
+corpus_share: 0.5
 old_fraction: 0.95
 tasks: [mr, quotes_plots]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from instability.data.catalog import wheel
-from instability.data.sources import Folders, Source, UserFiles, Wheel
+from instability.data.sources import Awaited, Folders, Source, UserFiles, Wheel
 from instability.data.text import open_text
 from instability.data.tokens import tokenize
 from instability.data.wikipedia import FEWEST_WORDS_A_LINE, LAST_PAGE_ID, Snapshot, wikipedia_snapshot
@@ -23,6 +23,7 @@ from instability.errors import InputError, nearest
 Lines = Iterator[tuple[str, str]]
 
 _BUILT_IN_TOKENS = {"imdb": 7.1e6, "wikipedia-2015": 18e6, "wikipedia-2018": 19e6}
+_PAPER_DUMPS = {"enwiki-2017": 4.5e9, "enwiki-2018": 4.5e9}
 _DOCUMENT_START = re.compile(r'<doc id="([^"]*)"')
 # A longer line is read in pieces, each a document of its own: some corpora are one line.
 _PIECE_CHARACTERS = 2**16
@@ -36,6 +37,9 @@ def corpus_source(names: tuple[str, ...], folders: Folders, key: str = "corpus")
     if len(names) == 1 and names[0] in _BUILT_IN_TOKENS:
         return wikipedia_snapshot(names[0].removeprefix("wikipedia-"), folders)
     paths = [folders.find(name) for name in names]
+    if len(names) == 1 and names[0] in _PAPER_DUMPS and not paths[0].exists():
+        how = f"Run wikiextractor on the dump, put its output in DIR/{names[0]}, and pass --data DIR."
+        return Awaited(names[0], how)
     for name, path in zip(names, paths, strict=True):
         if not path.exists():
             raise InputError(
@@ -50,7 +54,7 @@ def rough_token_count(source: Source) -> float:
     if isinstance(source, UserFiles):
         packed = (".gz", ".bz2", ".xz")
         return sum(file.stat().st_size * (3 if file.suffix in packed else 1) for file in source.files) / 5.2
-    return _BUILT_IN_TOKENS["imdb" if isinstance(source, Wheel) else source.name.replace("/", "-")]
+    return (_BUILT_IN_TOKENS | _PAPER_DUMPS)["imdb" if isinstance(source, Wheel) else source.name.replace("/", "-")]
 
 
 def corpus_lines(source: Source) -> Lines:

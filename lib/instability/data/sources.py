@@ -152,6 +152,21 @@ def download(url: str, to: Path, progress: bool = True) -> None:
     pooch.HTTPDownloader(progressbar=progress, timeout=60, chunk_size=2**16)(url, str(to), None)
 
 
+@dataclass(frozen=True)
+class Awaited(Source):
+    """Data that only the user can supply, and has not yet. A dry run can plan with it."""
+
+    name: str
+    how: str
+
+    @property
+    def identity(self) -> str:
+        return f"awaited {self.name}"
+
+    def fetch(self) -> list[Path]:
+        raise InputError(f"{self.name} is not in the data folder. {self.how}")
+
+
 class UserFiles(Source):
     """A user's files, and the files below their folders in name order, less the hidden ones."""
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-import numba
 import numpy as np
 
+from instability.compiled import compiled
 from instability.downstream.scores import percent
 from instability.errors import InputError
 
@@ -104,7 +104,7 @@ def fit_compiled(features: np.ndarray, examples: Examples, training: Training) -
     return model
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy")
+@compiled
 def _epoch(
     weights: np.ndarray,
     moments: np.ndarray,

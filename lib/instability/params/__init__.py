@@ -43,9 +43,12 @@ def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
         raise InputError(
             "Set old_corpus (two snapshots) or old_fraction (one corpus and a share of it), not both."
         )
-    # A new corpus or fraction must not be paired with the old snapshot of the profile beneath it.
-    unpaired = {"old_corpus": ()} if layer.keys() & {"corpus", "old_fraction"} else {}
-    return base | unpaired | layer
+    # The old snapshot and the share of the profile beneath belong to its own corpus, not to a new one.
+    if "old_fraction" in layer:
+        base = base | {"old_corpus": ()}
+    if "corpus" in layer and layer["corpus"] != base.get("corpus"):
+        base = base | {"old_corpus": (), "corpus_share": 1}
+    return base | layer
 
 
 def _read_profile(profile: Any, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
@@ -64,6 +67,8 @@ def _read_profile(profile: Any, folder: Path, children: tuple[Path, ...]) -> dic
     if isinstance(version, int) and version > 1:
         raise InputError(f"{path} has params_version {version}, which needs a newer release of instability.")
     parent = layer.pop("profile", None)
+    if parent is None and name != "quick":
+        parent = "quick"
     base = {} if parent is None else _read_profile(parent, path.parent, (*children, path))
     anchored = {key: _anchor(key, value, path.parent) for key, value in layer.items()}
     return _overlay(base, {"name": path.stem, **anchored, "profile": name if name in known else str(path)})

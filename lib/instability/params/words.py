@@ -39,7 +39,7 @@ class CorpusParams(Group):
     old_fraction: Share = 0.95
     """With no `old_corpus`, the old text is this share of the documents of `corpus`."""
     corpus_share: Share = 1.0
-    """The share of the documents that is used at all, on both sides."""
+    """The share of the documents that is used at all, on both sides. Naming another `corpus` resets it to 1."""
     corpus_seed: Seed = 0
     """Decides which documents those shares hold."""
     lowercase: bool = True
@@ -70,7 +70,7 @@ class TrainerParams(Group):
     """Context words on each side."""
     cbow_epochs: Count = 3
     """Passes over the corpus."""
-    cbow_rate: Positive = 0.05
+    cbow_rate: Positive = 0.1
     """The first learning rate; it falls linearly."""
     cbow_negatives: Count = 5
     """Negative samples a word."""
@@ -92,7 +92,7 @@ class TrainerParams(Group):
     """Rows of the n-gram table, which takes 4 × buckets × dimension bytes."""
     glove_epochs: Count = 6
     """Passes over the co-occurrence counts."""
-    glove_rate: Positive = 0.15
+    glove_rate: Positive = 0.3
     """AdaGrad's learning rate."""
     glove_x_max: Positive = 10
     """The count at which an entry gets full weight."""
@@ -110,7 +110,7 @@ class TrainerParams(Group):
     """The rate is divided by 1 + ⌊epoch / this⌋."""
     mc_tolerance: NonNegative = 1e-4
     """Training stops once the mean squared error is at most this."""
-    mc_floor: NonNegative = 0.25
+    mc_floor: NonNegative = 0
     """Distance-weighted counts below this are left out."""
 
     @model_validator(mode="after")

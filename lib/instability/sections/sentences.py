@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from instability.data.sentences import is_built_in, read_task, task_name, task_sources
 from instability.data.sources import Source
@@ -203,3 +205,12 @@ def cells(params: Params) -> list[Cell]:
         for keys in jobs.words.cells()
         for task in jobs.tasks
     ]
+
+
+def flipped_sentences(task: Artifact, models: Artifact, most: int = 6) -> pd.DataFrame:
+    """The first test sentences on which a cell's two models differ."""
+    test, texts, classes = np.flatnonzero(task["splits"] == 2), task["texts"], np.array(task["classes"])
+    flipped = np.flatnonzero(models["old"] != models["new"])[:most]
+    labels = {"Label": task["labels"][test], "Old model": models["old"], "New model": models["new"]}
+    sentences = [shorten(texts[row], 240, placeholder=" …") for row in test[flipped]]
+    return pd.DataFrame({"Sentence": sentences} | {name: classes[values[flipped]] for name, values in labels.items()})

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import sparse
 
+from instability.compiled import compiled
 from instability.errors import InputError
 
 _HALF, _TWO = np.float32(0.5), np.float32(2)
@@ -106,13 +106,7 @@ def _require_finite(loss: float, epoch: int, key: str) -> None:
         raise InputError(f"training diverged in epoch {epoch + 1}; lower {key}")
 
 
-# Reordered sums let the loops use SIMD, and still repeat exactly. NaN must keep its meaning.
-_compiled = numba.njit(
-    cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy"
-)
-
-
-@_compiled
+@compiled
 def mc_epoch(
     vectors: np.ndarray,
     rows: np.ndarray,
@@ -144,7 +138,7 @@ def mc_epoch(
     return loss / len(targets)
 
 
-@_compiled
+@compiled
 def glove_epoch(
     model: np.ndarray,
     squares: np.ndarray,

@@ -1,0 +1,1 @@
+"""Analyses of the results table: pure functions from tables to tables."""

@@ -1,0 +1,101 @@
+"""How well a criterion predicts disagreement, and what it costs to choose a cell by it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from instability.analysis.resampling import Estimate, mean_of
+from instability.measures import MEASURES
+
+# Rules that need no embedding. As with a measure, the cell with the least value is chosen.
+BASELINES = {"memory_alone": "Memory alone", "high_precision": "Highest precision", "low_precision": "Lowest precision"}
+CRITERIA = {name: measure.distance_label for name, measure in MEASURES.items()} | BASELINES
+
+
+def criterion_values(cells: pd.DataFrame, criterion: str) -> np.ndarray:
+    baselines = {"memory_alone": -cells["memory"], "high_precision": -cells["bits"], "low_precision": cells["bits"]}
+    return (baselines[criterion] if criterion in baselines else cells[criterion]).to_numpy(float)
+
+
+def spearman(a: np.ndarray, b: np.ndarray) -> float:
+    """NaN where either side is constant."""
+    a, b = (rankdata(values) - (len(values) + 1) / 2 for values in (a, b))
+    spread = np.sqrt((a @ a) * (b @ b))
+    return float(a @ b / spread) if spread else np.nan
+
+
+class Contest:
+    """The cells of one algorithm and task, in order of dim and then bits within each seed.
+
+    Choices are made within a seed, and a tie goes to the earlier cell, as in the paper's tables.
+    """
+
+    def __init__(self, cells: pd.DataFrame) -> None:
+        self.disagreement = cells["disagreement"].to_numpy()
+        seeds = cells["seed"].to_numpy()
+        self.first, self.second = np.nonzero(np.triu(seeds[:, None] == seeds, 1))
+        groups = cells.groupby(["seed", "memory"]).indices.values()
+        self.budgets = [rows for rows in groups if len(rows) > 1]
+
+    def choices(self, values: np.ndarray) -> np.ndarray:
+        """The chosen cell in each pair."""
+        return np.where(values[self.first] <= values[self.second], self.first, self.second)
+
+    def budget_choices(self, values: np.ndarray) -> list[int]:
+        """The chosen cell at each memory that several cells share."""
+        return [int(rows[np.argmin(values[rows])]) for rows in self.budgets]
+
+    def scores(self, values: np.ndarray) -> dict[str, float]:
+        """Errors and gaps are NaN where the grid offers no such choice. Gaps are in points."""
+        truth = self.disagreement
+        chosen, best = self.choices(values), self.choices(truth)
+        gaps = truth[self.budget_choices(values)] - truth[self.budget_choices(truth)]
+        return {
+            "spearman": spearman(values, truth),
+            "pairwise_error": float(np.mean(chosen != best)) if len(best) else np.nan,
+            "worst_pair_gap": float(np.max(truth[chosen] - truth[best])) if len(best) else np.nan,
+            "oracle_gap": float(gaps.mean()) if len(gaps) else np.nan,
+            "worst_oracle_gap": float(gaps.max()) if len(gaps) else np.nan,
+        }
+
+
+def score_criteria(cells: pd.DataFrame, criteria: Sequence[str] = tuple(CRITERIA)) -> pd.DataFrame:
+    """`Contest.scores` for each task, algorithm and criterion."""
+    rows = []
+    for (task, algorithm), group in cells.groupby(["task", "algorithm"]):
+        contest = Contest(group)
+        for criterion in criteria:
+            scores = contest.scores(criterion_values(group, criterion))
+            rows.append({"task": task, "algorithm": algorithm, "criterion": criterion, **scores})
+    return pd.DataFrame(rows)
+
+
+def budget_misses(cells: pd.DataFrame, criterion: str) -> pd.DataFrame:
+    """Each choice at equal memory beside the oracle's, the largest gap first."""
+    rows = []
+    for _, group in cells.groupby(["task", "algorithm"]):
+        contest = Contest(group)
+        picks = (contest.budget_choices(v) for v in (criterion_values(group, criterion), contest.disagreement))
+        for chosen, best in ((group.iloc[i], group.iloc[j]) for i, j in zip(*picks, strict=True)):
+            oracle = {f"best_{column}": best[column] for column in ("dim", "bits", "disagreement")}
+            rows.append({**chosen, **oracle, "gap": chosen["disagreement"] - best["disagreement"]})
+    return pd.DataFrame(rows).sort_values("gap", ascending=False, kind="stable") if rows else pd.DataFrame()
+
+
+def best_within(cells: pd.DataFrame, criterion: str, budget: float) -> pd.Series:
+    """The cell with the least `criterion` among those that fit in `budget` bits."""
+    fitting = cells[cells["memory"] <= budget]
+    return fitting.iloc[int(np.argmin(criterion_values(fitting, criterion)))]
+
+
+def gap_between(cells: pd.DataFrame, criterion: str, rival: str) -> Estimate:
+    """How many more points `criterion` gives up at equal memory than `rival`.
+
+    A choice compares several embeddings, so all of one algorithm and seed are resampled together.
+    """
+    ours, theirs = (budget_misses(cells, name) for name in (criterion, rival))
+    if ours.empty:
+        return Estimate(np.nan)
+    return mean_of(ours.assign(margin=ours["gap"] - theirs["gap"]), "margin", by=("algorithm", "seed"))

@@ -1,0 +1,141 @@
+"""Executes the notebooks with papermill, and assembles them into the Jupyter Book."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+from tqdm import tqdm
+
+from instability.errors import InputError
+from instability.files import write_text
+from instability.layout import project_root
+from instability.params.reference import reference_page
+from instability.sections import CHAPTERS, folders_of
+from instability.study import Study, chapters_named
+from instability.sweep import run_sweep
+from instability.workers import core_count
+
+# A kernel takes about half a gigabyte.
+_MOST_KERNELS = 4
+_STAMP = ".buildinfo"
+
+
+def build_book(study: Study, only: Sequence[str], out: Path) -> Path:
+    """Returns the first page. An earlier book in `out` stays until the new one is whole."""
+    chapters, out = chapters_named(only), out.resolve()
+    html = out / "html"
+    if html.exists() and not (html / _STAMP).exists() and (html.is_file() or any(html.iterdir())):
+        raise InputError(f"{html} holds files that are not a built book. Move them, or choose another --out.")
+    run_sweep(study, only, out)
+    with tempfile.TemporaryDirectory(prefix="building-", dir=out) as folder:
+        work = Path(folder)
+        _copy_pages(work / "source")
+        _write_chapters(study, chapters, work)
+        _run_jupyter_book(work)
+        if html.exists():
+            html.rename(work / "earlier")
+        (work / "_build" / "html").rename(html)
+    return html / "index.html"
+
+
+def _copy_pages(source: Path) -> None:
+    root = project_root()
+    shutil.copytree(root / "book", source, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".*"))
+    for name in ("_config.yml", "_toc.yml"):
+        shutil.copyfile(root / name, source / name)
+    # The pages must work with no network, so their two scripts come from installed packages.
+    plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
+    mathjax = resources.files("sphinx-mathjax-offline") / "static" / "mathjax" / "tex-svg-full.js"
+    (source / "_static" / "vendor").mkdir()
+    for script in (plotly, mathjax):
+        (source / "_static" / "vendor" / script.name).write_bytes(script.read_bytes())
+    write_text(source / "guide" / "parameters.md", reference_page())
+
+
+def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
+    folders = folders_of(study.params)
+    values = study.params.model_dump(mode="json", exclude={"profile"})
+    values |= {"cache": str(folders.cache), "data": str(folders.data or "")}
+    if values["old_corpus"]:
+        del values["old_fraction"]
+    write_text(work / "params.yml", yaml.safe_dump(values))
+    with ThreadPoolExecutor(min(study.params.jobs or core_count(), _MOST_KERNELS)) as pool:
+        try:
+            executed = pool.map(lambda chapter: _execute(chapter, work), chapters)
+            list(tqdm(executed, total=len(chapters), desc="Notebooks", unit="chapter"))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    for chapter in CHAPTERS.keys() - set(chapters):
+        title = _read(project_root() / "notebooks" / f"{chapter}.ipynb").cells[0].source.split("\n")[0]
+        note = f"This build left the chapter out. `instability book --only {chapter}` runs it."
+        write_text(work / "source" / f"{chapter}.md", f"{title}\n\n{note}\n")
+
+
+def _read(path: Path) -> Any:
+    return nbformat.read(path, as_version=4)
+
+
+def _execute(chapter: str, work: Path) -> None:
+    page = work / "source" / f"{chapter}.ipynb"
+    notebook = project_root() / "notebooks" / page.name
+    command = [sys.executable, "-m", "papermill", notebook, page, "-r", "profile", work / "params.yml", "--no-progress-bar"]
+    # A kernel that the user has registered as python3 must not stand in for this environment's.
+    environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1", "OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, check=False)
+    if done.returncode:
+        raise InputError(f"The notebook {page.name} failed:\n{_failure(page, done.stderr)}")
+    nbformat.write(tidy(_read(page)), page)
+
+
+def _failure(page: Path, log: str) -> str:
+    cells = _read(page).cells if page.exists() else []
+    for cell in cells:
+        for output in cell.get("outputs", []):
+            if output.output_type == "error":
+                where = "" if output.ename in ("InputError", "JobError") else f"\nin the cell\n{cell.source}"
+                return f"{output.ename}: {output.evalue}{where}"
+    return log.strip().rsplit("\n", 1)[-1]
+
+
+def tidy(notebook: Any) -> Any:
+    """Readies an executed notebook for the page. Computed prose becomes prose, so its headings are real ones."""
+    del notebook.metadata["papermill"]  # it holds this machine's paths
+    cells = []
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
+        prose = [output.get("data", {}).get("text/markdown") for output in cell.get("outputs", [])]
+        if "remove-input" in tags and prose and all(prose):
+            cells.append(nbformat.v4.new_markdown_cell("\n\n".join(prose)))
+        elif "injected-parameters" not in tags:
+            cells.append(cell)
+    notebook.cells = cells
+    return notebook
+
+
+def _is_progress(output: Any) -> bool:
+    """Only progress bars are dropped. A real warning stays, and fails the build."""
+    lines = re.split(r"[\r\n]+", output.get("text", ""))
+    return output.get("name") == "stderr" and all(line.startswith("Training") for line in lines if line.strip())
+
+
+def _run_jupyter_book(work: Path) -> None:
+    print("Building the pages", file=sys.stderr)
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "source"]
+    command += ["--path-output", ".", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
+    done = subprocess.run(command, cwd=work, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"Jupyter Book failed:\n{done.stderr.split('Traceback')[0].strip() or done.stderr}")

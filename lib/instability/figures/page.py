@@ -1,0 +1,91 @@
+"""Figures and tables as HTML, with a caption and alt text. All text that is passed in stays text."""
+
+import base64
+import io
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from instability.figures.style import Look
+
+# Draws on the axes that it is given.
+Panel = Callable[[Any], object]
+
+_PANEL_INCHES = (3.3, 2.6)
+_STYLE: dict[Any, Any] = {
+    **sns.axes_style("whitegrid"),
+    **sns.plotting_context("paper", font_scale=1.15),
+    "font.sans-serif": ["DejaVu Sans"],
+    "grid.color": "#e6e6e6",
+    "lines.markersize": 5,
+    "svg.hashsalt": "instability",
+    "text.parse_math": False,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Html:
+    """Shows as HTML when it is a cell's last value."""
+
+    markup: str
+    summary: str
+
+    def _repr_html_(self) -> str:
+        # The class keeps MathJax from reading a user's dollar signs as maths.
+        return f'<div class="ins-output mathjax_ignore tex2jax_ignore">{self.markup}</div>'
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_INCHES) -> bytes:
+    with mpl.rc_context(_STYLE):
+        canvas = Figure(figsize=inches, layout="constrained")
+        axes = canvas.subplots()
+        panel(axes)
+        axes.set_title(title)
+        sns.despine(ax=axes)
+        content = io.BytesIO()
+        canvas.savefig(content, format="svg", metadata={"Date": None})
+    return content.getvalue()
+
+
+def figure(panels: Mapping[str, Panel], caption: str, alt: str, legend: Iterable[Look] = (), wide: bool = False) -> Html:
+    """Each titled panel is an image of its own, so that panels wrap on a narrow screen."""
+    inches = (4.8, 3.3) if wide else _PANEL_INCHES
+    width = "26rem" if wide else "15rem" if len(panels) % 3 == 0 else "20rem"
+    images = "".join(
+        f'<img style="width:{width}" alt="{escape(f"{title}: {alt}" if title else alt)}" '
+        f'src="data:image/svg+xml;base64,{base64.b64encode(panel_svg(panel, title, inches)).decode()}">'
+        for title, panel in panels.items()
+    )
+    keys = " ".join(
+        f'<span><span style="color:{look.colour}">{look.glyph}</span>&nbsp;{escape(look.label)}&emsp;</span>'
+        for look in legend
+    )
+    plot = f'<div class="ins-plot"><div class="ins-legend">{keys}</div><div class="ins-panels">{images}</div></div>'
+    return Html(f"<figure>{plot}<figcaption>{escape(caption)}</figcaption></figure>", caption)
+
+
+def table(frame: pd.DataFrame, caption: str, digits: int = 2, index: bool = True) -> Html:
+    """A missing value shows as a dash."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, float):
+            return "–" if pd.isna(value) else f"{round(value, digits) + 0.0:,.{digits}f}".replace("-", "−")
+        return str(value)
+
+    shown = frame.map(text)
+    shown.index.names, shown.columns.names = [None] * shown.index.nlevels, [None] * shown.columns.nlevels
+    with pd.option_context("display.max_colwidth", None):
+        markup = shown.to_html(index=index, border=0, classes="ins-table", justify="left")
+    return Html(
+        f'<figure><div class="ins-scroll" tabindex="0">{markup}</div><figcaption>{escape(caption)}</figcaption></figure>',
+        caption,
+    )

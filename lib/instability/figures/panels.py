@@ -1,0 +1,92 @@
+"""The few kinds of panel that the chapters draw."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from instability.figures.page import Panel
+from instability.figures.style import AXES, GREY, Look, name_of
+
+_MOST_TICKS = 6
+
+
+def facets(cells: pd.DataFrame, by: Sequence[str], draw: Callable[..., object], **settings: Any) -> dict[str, Panel]:
+    """A panel for each group of `cells`, drawn by `draw(axes, cells=group, **settings)`."""
+    return {
+        ", ".join(map(name_of, keys)): partial(draw, cells=group, **settings) for keys, group in cells.groupby(list(by))
+    }
+
+
+def log_axis(axis: Any, ticks: Iterable[float] = ()) -> None:
+    """A logarithmic x or y axis with plain numbers, at some of `ticks` if they are given."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    values = sorted(set(ticks))
+    if values:
+        axis.set_ticks(values[:: -(-len(values) // _MOST_TICKS)])
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def label_axes(axes: Any, x: str, y: str, labels: Mapping[str, str] | None = None) -> None:
+    known = {**AXES, **(labels or {})}
+    axes.set(xlabel=known.get(x, x), ylabel=known.get(y, y))
+
+
+def lines(
+    axes: Any,
+    cells: pd.DataFrame,
+    x: str,
+    y: str,
+    hue: str,
+    looks: Mapping[Any, Look],
+    log_x: bool = True,
+    labels: Mapping[str, str] | None = None,
+) -> None:
+    """The mean of `y` at each `x`, with a bar from its least to its greatest value: over seeds, as a rule."""
+    for value, look in looks.items():
+        summary = cells[cells[hue] == value].groupby(x)[y].agg(["mean", "min", "max"])
+        if len(summary):
+            style = "-" if look.marker else ":"
+            axes.plot(summary.index, summary["mean"], style, marker=look.marker, color=look.colour)
+            axes.vlines(summary.index, summary["min"], summary["max"], color=look.colour, linewidth=0.9, alpha=0.7)
+    if log_x:
+        log_axis(axes.xaxis, cells[x])
+    label_axes(axes, x, y, labels)
+
+
+def points(
+    axes: Any,
+    cells: pd.DataFrame,
+    x: str,
+    y: str,
+    hue: str,
+    looks: Mapping[Any, Look],
+    labels: Mapping[str, str] | None = None,
+) -> None:
+    for value, look in looks.items():
+        shown = cells[cells[hue] == value]
+        axes.plot(shown[x], shown[y], look.marker, color=look.colour, alpha=0.85)
+    axes.locator_params(nbins=5)
+    label_axes(axes, x, y, labels)
+
+
+def against_identity(axes: Any, cells: pd.DataFrame, x: str, y: str, **settings: Any) -> None:
+    """`points`, over the line where y equals x."""
+    points(axes, cells, x, y, **settings)
+    ends = [0, cells[[x, y]].max(axis=None)]
+    axes.plot(ends, ends, ":", color=GREY, zorder=1)
+
+
+def bars(axes: Any, values: Mapping[str, Sequence[float]], colours: Sequence[str], label: str) -> None:
+    """A horizontal bar for the mean of each named group of values, with a dot for each value."""
+    for position, (group, colour) in enumerate(zip(values.values(), colours, strict=True)):
+        axes.barh(position, np.mean(group), color=colour, alpha=0.75, linewidth=0)
+        axes.plot(group, np.full(len(group), position), ".", color="#222222", markersize=3.5)
+    axes.set_yticks(range(len(values)), list(values))
+    axes.yaxis.grid(False)
+    axes.invert_yaxis()
+    axes.set_xlabel(label)

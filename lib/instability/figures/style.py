@@ -1,0 +1,70 @@
+"""Names, colours and markers. Colours are Okabe and Ito's or viridis, and never the only cue."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+from instability.analysis.selection import CRITERIA
+
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#6b6b6b"
+_DISTINCT = (BLUE, ORANGE, GREEN, PINK, SKY, RED, "#222222", "#999933")
+_ORDERED = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d8b900")
+# matplotlib's marker, plotly's, and the glyph that stands for it in a legend.
+_MARKERS = (
+    ("o", "circle", "●"),
+    ("s", "square", "■"),
+    ("^", "triangle-up", "▲"),
+    ("D", "diamond", "◆"),
+    ("v", "triangle-down", "▼"),
+    ("P", "cross", "✚"),
+    ("X", "x", "✖"),
+    ("*", "star", "★"),
+)
+_ALGORITHMS = {"cbow": "CBOW", "glove": "GloVe", "mc": "MC", "fasttext": "fastText", "transe": "TransE", "bert": "BERT"}
+_NAMES = {
+    **_ALGORITHMS,
+    **CRITERIA,
+    **{"sst2": "SST-2", "sst5": "SST-5", "mr": "MR", "subj": "Subj", "mpqa": "MPQA", "cr": "CR", "trec": "TREC"},
+    **{"quotes_plots": "Quotes/plots", "conll": "CoNLL-2003"},
+}
+AXES = {
+    "memory": "Memory (bits a word)",
+    "dim": "Dimension",
+    "bits": "Precision (bits an entry)",
+    "disagreement": "Disagreement (%)",
+    "quality_new": "Test accuracy (%)",
+    "negative_flips": "Negative flips (%)",
+    "spearman": "Spearman correlation",
+    **CRITERIA,
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    colour: str
+    marker: str = ""
+    symbol: str = ""
+    glyph: str = "┅"
+
+
+def name_of(key: Any) -> str:
+    """How a reader knows an algorithm, task or criterion. A user's own name stays as it is."""
+    return _NAMES.get(key, str(key))
+
+
+def bits_label(bits: int) -> str:
+    return "1 bit" if bits == 1 else f"{bits} bits"
+
+
+def looks(column: str, values: Iterable[Any]) -> dict[Any, Look]:
+    """A look for each value. A precision or an algorithm has the same one in every figure."""
+    values = list(dict.fromkeys(values))
+    if column == "bits":
+        steps = {bits: (int(bits) - 1).bit_length() for bits in sorted(values)}
+        return {bits: Look(bits_label(bits), _ORDERED[i], *_MARKERS[i]) for bits, i in steps.items()}
+    order = [*_ALGORITHMS] if column == "algorithm" else []
+    order += [value for value in values if value not in order]
+    styles = zip(order, cycle(_DISTINCT), cycle(_MARKERS))
+    return {value: Look(name_of(value), colour, *marker) for value, colour, marker in styles if value in values}

@@ -1,0 +1,121 @@
+"""Figures of disagreement and quality against memory."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instability.analysis.fits import doubling_slope, slope_statistic
+from instability.figures.page import Html, figure, table
+from instability.figures.panels import facets, lines, points
+from instability.figures.prose import number
+from instability.figures.style import AXES, GREY, RED, Look, bits_label, looks, name_of
+from instability.quantization import best_clip, quantize
+
+_FIT = Look("linear-log fit", RED, glyph="╌")
+_FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, glyph="▬")
+SPREAD = "Points are means over seeds, and bars span the seeds."
+
+
+def toy_flips(precisions: tuple[int, ...] = (1, 2, 32), noise: float = 0.1) -> tuple[Html, dict[int, float]]:
+    """Synthetic: one fixed boundary, on points that move a little. Also the percent that flips at each precision."""
+    random = np.random.default_rng(0)
+    old = random.standard_normal((400, 2))
+    new = old + noise * random.standard_normal(old.shape)
+    boundary = np.array([1.0, 0.6])
+    panels, flips = {}, {}
+    kinds = {False: Look("same prediction", "#b5b5b5", "."), True: Look("flipped", RED, "X", glyph="✖")}
+    for bits in precisions:
+        before, after = (quantize(side, bits, best_clip(old, bits)) @ boundary > 0 for side in (old, new))
+        toy = pd.DataFrame({"First coordinate": old[:, 0], "Second coordinate": old[:, 1], "flip": before != after})
+        flips[bits] = 100 * toy["flip"].mean()
+        panels[f"{bits_label(bits)}: {flips[bits]:.1f}% flip"] = lambda axes, toy=toy: points(
+            axes, toy, "First coordinate", "Second coordinate", "flip", kinds
+        )
+    caption = f"Synthetic toy: {len(old)} points, each moved by noise of {noise:g} standard deviations."
+    alt = "A cloud of points; the flipped ones lie along the lines where a prediction can change."
+    return figure(panels, caption, alt, [Look("same prediction", "#b5b5b5", glyph="●"), kinds[True]]), flips
+
+
+def memory_panel(
+    axes: Any, cells: pd.DataFrame, slope: float = np.nan, below: float = np.inf, floors: pd.DataFrame | None = None
+) -> None:
+    """One task and algorithm. The fit has the common `slope` and this panel's own intercept."""
+    lines(axes, cells, "memory", "disagreement", "bits", looks("bits", cells["bits"]))
+    fitted = cells[cells["memory"] < below]
+    if not np.isnan(slope) and len(fitted):
+        ends = fitted["memory"].agg(["min", "max"]).to_numpy(float)
+        intercept = np.mean(fitted["disagreement"] - slope * np.log2(fitted["memory"]))
+        axes.plot(ends, intercept + slope * np.log2(ends), "--", color=RED, zorder=3)
+    if floors is not None:
+        floor = floors.merge(cells[["task", "algorithm", "dim"]].drop_duplicates())["disagreement"]
+        if len(floor):
+            axes.axhspan(floor.min(), floor.max(), color=GREY, alpha=0.18, linewidth=0, zorder=0)
+    axes.set_ylim(bottom=0)
+
+
+def memory_figure(cells: pd.DataFrame, below: float, origin: str, floors: pd.DataFrame | None = None) -> Html:
+    fitted = cells[cells["memory"] < below]
+    slope = slope_statistic(fitted, "memory")(np.arange(len(fitted))) if len(fitted) else np.nan
+    has_floor = floors is not None and len(floors) > 0
+    return figure(
+        facets(cells, ["task", "algorithm"], memory_panel, slope=slope, below=below, floors=floors),
+        f"Disagreement on the test split against memory; each line is one precision across the dimensions. {SPREAD} "
+        + ("The grey band spans the noise floor's values over dimensions and seeds. " if has_floor else "")
+        + origin,
+        "Line chart of disagreement against bits a word, one line for each precision.",
+        [*looks("bits", cells["bits"]).values(), _FIT, *([_FLOOR] if has_floor else [])],
+    )
+
+
+def line_figure(
+    cells: pd.DataFrame, x: str, y: str, hue: str, caption: str, by: tuple[str, ...] = ("task",), **labels: str
+) -> Html:
+    """`y` against `x`, a line for each `hue` and a panel for each of `by`. `labels` rename columns on the axes."""
+    styles, names = looks(hue, cells[hue]), AXES | labels
+    return figure(
+        facets(cells, by, lines, x=x, y=y, hue=hue, looks=styles, labels=labels),
+        caption,
+        f"Line chart of {names.get(y, y)} against {names.get(x, x)}.",
+        styles.values(),
+    )
+
+
+def quality_against_stability(cells: pd.DataFrame, origin: str) -> Html:
+    styles = looks("algorithm", cells["algorithm"])
+    return figure(
+        facets(cells, ["task"], points, x="disagreement", y="quality_new", hue="algorithm", looks=styles),
+        f"The new model's accuracy against its disagreement with the old one; a point is a cell and a seed. {origin}",
+        "Scatter plot of test accuracy against disagreement.",
+        styles.values(),
+    )
+
+
+def slope_table(runs: dict[str, pd.DataFrame], paper: pd.DataFrame, below: float, origin: str) -> Html:
+    names = {"memory": "Memory", "bits": "Precision", "dim": "Dimension"}
+    columns = {run: [f"{doubling_slope(cells, a, below):.2f}" for a in names] for run, cells in runs.items()}
+    columns["Printed in the paper"] = [number(paper.set_index("against")["value"][a], ".1f") for a in names]
+    return table(
+        pd.DataFrame(columns, index=list(names.values())),
+        f"Points of disagreement a doubling, below {below:,} bits a word, with 95% intervals from resampling whole "
+        f"embedding pairs. {origin} The paper: Wikipedia 2017 against 2018, 4.5 billion tokens, 400,000 words.",
+    )
+
+
+def flips_table(flips: pd.DataFrame, cell: dict[str, Any], origin: str) -> Html:
+    where = f"{name_of(cell['algorithm'])}, dimension {cell['dim']}, {bits_label(cell['bits'])}"
+    caption = f"The first test sentences of {name_of(cell['task'])} on which the two models differ ({where}). {origin}"
+    return table(flips, caption, index=False)
+
+
+def entity_figure(cells: pd.DataFrame, origin: str) -> Html | None:
+    if cells.empty:
+        return None
+    styles, labels = looks("bits", cells["bits"]), {"quality_new": "Entity F1 (%)"}
+    panels = {
+        f"{title}: {what}": panel
+        for y, what in (("disagreement", "disagreement"), ("quality_new", "quality"))
+        for title, panel in facets(cells, ["algorithm"], lines, x="memory", y=y, hue="bits", looks=styles, labels=labels).items()
+    }
+    caption = f"BiLSTM taggers on {name_of(cells['task'].iloc[0])}, test split. {SPREAD} {origin}"
+    return figure(panels, caption, "Line chart against bits a word, one line for each precision.", styles.values())

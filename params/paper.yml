@@ -1,0 +1,71 @@
+# Appendix C of the paper, as printed. It needs two Wikipedia dumps, and a GPU or a cluster:
+# see the guide's page on running at the paper's scale.
+params_version: 1
+
+# wikiextractor's output for each dump, in the data folder.
+old_corpus: enwiki-2017
+corpus: enwiki-2018
+corpus_share: 1
+lowercase: false
+vocabulary: 400000
+min_count: 5
+
+algorithms: [cbow, glove, mc]
+dims: [25, 50, 100, 200, 400, 800]
+bits: [1, 2, 4, 8, 16, 32]
+seeds: [0, 1, 2]
+
+# Table 4. Where it is silent, the original programs' defaults stand.
+window: 15
+cbow_epochs: 50
+cbow_rate: 0.05
+cbow_negatives: 5
+cbow_sample: 0.001
+glove_epochs: 50
+glove_rate: 0.01
+glove_x_max: 100
+glove_alpha: 0.75
+glove_floor: 0
+mc_epochs: 50
+mc_rate: 0.2
+mc_decay_epochs: 20
+mc_batch: 128
+mc_tolerance: 0.0001
+mc_floor: 0
+fasttext_epochs: 50
+fasttext_buckets: 2000000
+
+# Appendix C.3.1. The rates are searched anew, since the printed ones belong to the paper's own embeddings.
+tasks: [sst2, mr, subj, mpqa]
+task_source: original
+tuning_dim: 400
+tuning_seeds: [0, 1, 2]
+linear_rates: [1.0e-6, 1.0e-5, 0.0001, 0.001, 0.01, 0.1, 1]
+linear_epochs: 100
+linear_batch: 32
+linear_unstable_rise: 15
+
+# Appendix C.3.2 and Table 6.
+ner_algorithms: [cbow, glove, mc]
+ner_dims: [25, 50, 100, 200, 400, 800]
+ner_bits: [1, 2, 4, 8, 16, 32]
+ner_seeds: [0, 1, 2]
+ner_sentences: 0
+ner_optimizer: sgd
+ner_rates: [0.001, 0.01, 0.1, 1, 10]
+ner_batch: 32
+ner_epochs: 150
+ner_hidden: 256
+ner_layers: 1
+ner_patience: 3
+ner_anneal: 0.5
+ner_word_dropout: 0.05
+ner_locked_dropout: 0.5
+
+# Sections 2.4 and 5, and appendix C.4.
+alpha: 3
+k: 5
+knn_queries: 1000
+measure_words: 10000
+anchor_dim: 800
+fit_below: 1000
