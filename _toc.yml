@@ -9,5 +9,7 @@ parts:
       - file: selection
   - caption: Guide
     chapters:
+      - file: guide/data
+      - file: guide/departures
       - file: guide/parameters
       - file: bibliography

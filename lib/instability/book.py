@@ -88,10 +88,22 @@ def _read(path: Path) -> Any:
 def _execute(chapter: str, work: Path) -> None:
     page = work / "source" / f"{chapter}.ipynb"
     notebook = project_root() / "notebooks" / page.name
-    command = [sys.executable, "-m", "papermill", notebook, page, "-r", "profile", work / "params.yml", "--no-progress-bar"]
+    command = [
+        sys.executable,
+        "-m",
+        "papermill",
+        notebook,
+        page,
+        "-r",
+        "profile",
+        work / "params.yml",
+        "--no-progress-bar",
+    ]
     # A kernel that the user has registered as python3 must not stand in for this environment's.
     environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1", "OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, check=False)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env=environment, check=False
+    )
     if done.returncode:
         raise InputError(f"The notebook {page.name} failed:\n{_failure(page, done.stderr)}")
     nbformat.write(tidy(_read(page)), page)
@@ -129,13 +141,16 @@ def tidy(notebook: Any) -> Any:
 def _is_progress(output: Any) -> bool:
     """Only progress bars are dropped. A real warning stays, and fails the build."""
     lines = re.split(r"[\r\n]+", output.get("text", ""))
-    return output.get("name") == "stderr" and all(line.startswith("Training") for line in lines if line.strip())
+    return output.get("name") == "stderr" and all(
+        line.startswith("Training") for line in lines if line.strip()
+    )
 
 
 def _run_jupyter_book(work: Path) -> None:
     print("Building the pages", file=sys.stderr)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "source"]
     command += ["--path-output", ".", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
-    done = subprocess.run(command, cwd=work, capture_output=True, text=True, check=False)
+    environment = os.environ | {"NO_COLOR": "1"}
+    done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise InputError(f"Jupyter Book failed:\n{done.stderr.split('Traceback')[0].strip() or done.stderr}")

@@ -100,7 +100,8 @@ class Job:
             elif not any(isinstance(leaf, Job | Source) for leaf in _leaves(value)):
                 plain = _plain(value)
                 own |= plain if isinstance(plain, dict) else {name: plain}
-        return inherited | own
+        known = {name: value for name, value in (inherited | own).items() if value is not None}
+        return {name: known[name] for name in _TELLING_ARGUMENTS if name in known} | known
 
     def __str__(self) -> str:
         return f"{self.stage.name}({', '.join(f'{name}={value}' for name, value in self.settings.items())})"

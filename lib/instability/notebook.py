@@ -24,11 +24,15 @@ def given_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
     for source in reversed(namespace.get("In", [])):
         if source.startswith(_PARAMETERS_MARK):
             assignments = (node for node in ast.parse(source).body if isinstance(node, ast.Assign))
-            names += [target.id for node in assignments for target in node.targets if isinstance(target, ast.Name)]
+            names += [
+                target.id for node in assignments for target in node.targets if isinstance(target, ast.Name)
+            ]
             if not source.startswith(f"{_PARAMETERS_MARK}\n"):
                 break  # the notebook's own cell; anything before it is from an earlier run
     if not names:
-        raise InputError(f"Run the parameters cell first. Its first line must start with {_PARAMETERS_MARK!r}.")
+        raise InputError(
+            f"Run the parameters cell first. Its first line must start with {_PARAMETERS_MARK!r}."
+        )
     return {name: namespace[name] for name in names if namespace[name] is not None}
 
 
@@ -64,6 +68,10 @@ def first_flips(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Flipped sentences of the first task and algorithm in the cell with the most memory, and that cell's keys."""
     results = study.results("sentences")
     first = results[0][0].keys
-    alike = [(c, a) for c, a in results if all(c.keys[key] == first[key] for key in ("task", "algorithm", "seed"))]
+    alike = [
+        (c, a) for c, a in results if all(c.keys[key] == first[key] for key in ("task", "algorithm", "seed"))
+    ]
     cell, models = alike[-1]
-    return flipped_sentences(study.result(task_jobs(study.params, study.params.tasks)[first["task"]]), models), cell.keys
+    return flipped_sentences(
+        study.result(task_jobs(study.params, study.params.tasks)[first["task"]]), models
+    ), cell.keys

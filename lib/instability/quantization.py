@@ -33,6 +33,12 @@ def encode(x: np.ndarray, bits: int, clip: float) -> np.ndarray:
     return steps.astype(np.uint8 if bits <= 8 else np.uint16)
 
 
+def encode_sticky(x: np.ndarray, old_codes: np.ndarray, bits: int, clip: float, margin: float) -> np.ndarray:
+    """`encode`, but an entry within `margin` steps of its old level keeps its old code. 0.5 changes nothing."""
+    distance = np.abs(x - decode(old_codes, bits, clip, np.float64))
+    return np.where(distance < margin * step_size(bits, clip), old_codes, encode(x, bits, clip))
+
+
 def decode(codes: np.ndarray, bits: int, clip: float, dtype: Any = np.float32) -> np.ndarray:
     top = 2**bits - 1
     levels = clip * (np.arange(-top, top + 1, 2) / top)

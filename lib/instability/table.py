@@ -43,7 +43,7 @@ def checked(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(dict.fromkeys(_WHOLE_KEYS, "int64") | {"value": "float64"}).reset_index(drop=True)
 
 
-def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+def select(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     """The rows whose columns have the wanted values; a list or tuple allows several."""
     keep = np.ones(len(table), bool)
     for column, value in wanted.items():
@@ -57,7 +57,7 @@ def to_csv(table: pd.DataFrame) -> str:
 
 def read_csv(path: str | Path) -> pd.DataFrame:
     text_keys = dict.fromkeys(set(KEYS) - set(_WHOLE_KEYS), str)
-    table = pd.read_csv(path, dtype=text_keys, keep_default_na=False, float_precision="round_trip")
+    table = pd.read_csv(path, dtype=text_keys, keep_default_na=False)
     missing = [column for column in [*KEYS, "value", "format_version"] if column not in table]
     if missing:
         raise InputError(f"{path} is not a results table: it has no column {missing[0]!r}")

@@ -86,6 +86,10 @@ class _LocalWorkers(Executor):
 
 def _follow_parent(parent: int) -> None:
     """Leaves Ctrl-C to the parent, and ends this worker if the parent is killed."""
+    from loky import process_executor
+
+    # loky takes a growth of 300 MB for a leak and restarts the worker; importing torch is enough for that.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2**62
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:

@@ -9,7 +9,9 @@ from instability.table import NONE, select, setting_label
 CELL = ["algorithm", "seed", "dim", "bits"]
 
 
-def outcomes(table: pd.DataFrame, split: str = "test", section: str = "words", variant: str = "base") -> pd.DataFrame:
+def outcomes(
+    table: pd.DataFrame, split: str = "test", section: str = "words", variant: str = "base"
+) -> pd.DataFrame:
     """A column for each downstream metric, and `memory` in bits a word. Cells are in order of dim, then bits."""
     rows = select(table, section=section, variant=variant, split=split)
     wide = rows.pivot(index=["task", *CELL], columns="metric", values="value").reset_index()
@@ -19,7 +21,9 @@ def outcomes(table: pd.DataFrame, split: str = "test", section: str = "words", v
 def with_distances(table: pd.DataFrame, split: str = "test", alpha: float = 3, k: int = 5) -> pd.DataFrame:
     """`outcomes`, and a column for each measure, turned so that more means less stable."""
     cells = outcomes(table, split)
-    for name, setting in (dict.fromkeys(MEASURES, NONE) | {"eigenspace_instability": alpha, "knn_overlap": k}).items():
+    for name, setting in (
+        dict.fromkeys(MEASURES, NONE) | {"eigenspace_instability": alpha, "knn_overlap": k}
+    ).items():
         cells[name] = distances(table, cells, name, setting)
     return cells
 
@@ -29,5 +33,7 @@ def distances(table: pd.DataFrame, cells: pd.DataFrame, measure: str, setting: f
     rows = select(table, section="words", variant="base", metric=measure, setting=setting_label(setting))
     values = cells[CELL].merge(rows, how="left", on=CELL)["value"].set_axis(cells.index)
     if values.isna().any():
-        raise InputError(f"the table has no {measure} at {setting} for {cells[values.isna()].iloc[0][CELL].to_dict()}")
+        raise InputError(
+            f"the table has no {measure} at {setting} for {cells[values.isna()].iloc[0][CELL].to_dict()}"
+        )
     return MEASURES[measure].as_distance(values)

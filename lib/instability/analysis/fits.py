@@ -11,7 +11,9 @@ from instability.analysis.resampling import EMBEDDING_PAIR, Estimate, bootstrap
 HELD_FIXED = {"memory": [], "bits": ["dim"], "dim": ["bits"]}
 
 
-def slope_statistic(cells: pd.DataFrame, against: str, outcome: str = "disagreement") -> Callable[[np.ndarray], float]:
+def slope_statistic(
+    cells: pd.DataFrame, against: str, outcome: str = "disagreement"
+) -> Callable[[np.ndarray], float]:
     """The least-squares slope of `outcome` on log₂ `against`, as a function of the rows that are used."""
     groups = cells.groupby(["task", "algorithm", *HELD_FIXED[against]]).ngroup().to_numpy()
     doublings, values = np.log2(cells[against].to_numpy(float)), cells[outcome].to_numpy()

@@ -27,7 +27,10 @@ class Estimate:
 
 
 def bootstrap(
-    cells: pd.DataFrame, statistic: Callable[[np.ndarray], float], by: Sequence[str] = EMBEDDING_PAIR, draws: int = 1000
+    cells: pd.DataFrame,
+    statistic: Callable[[np.ndarray], float],
+    by: Sequence[str] = EMBEDDING_PAIR,
+    draws: int = 1000,
 ) -> Estimate:
     """`statistic(row positions)` with a percentile interval, drawing whole clusters with replacement."""
     clusters = list(cells.groupby(list(by)).indices.values())

@@ -10,12 +10,20 @@ from instability.analysis.resampling import Estimate, mean_of
 from instability.measures import MEASURES
 
 # Rules that need no embedding. As with a measure, the cell with the least value is chosen.
-BASELINES = {"memory_alone": "Memory alone", "high_precision": "Highest precision", "low_precision": "Lowest precision"}
+BASELINES = {
+    "memory_alone": "Memory alone",
+    "high_precision": "Highest precision",
+    "low_precision": "Lowest precision",
+}
 CRITERIA = {name: measure.distance_label for name, measure in MEASURES.items()} | BASELINES
 
 
 def criterion_values(cells: pd.DataFrame, criterion: str) -> np.ndarray:
-    baselines = {"memory_alone": -cells["memory"], "high_precision": -cells["bits"], "low_precision": cells["bits"]}
+    baselines = {
+        "memory_alone": -cells["memory"],
+        "high_precision": -cells["bits"],
+        "low_precision": cells["bits"],
+    }
     return (baselines[criterion] if criterion in baselines else cells[criterion]).to_numpy(float)
 
 
@@ -77,7 +85,9 @@ def budget_misses(cells: pd.DataFrame, criterion: str) -> pd.DataFrame:
     rows = []
     for _, group in cells.groupby(["task", "algorithm"]):
         contest = Contest(group)
-        picks = (contest.budget_choices(v) for v in (criterion_values(group, criterion), contest.disagreement))
+        picks = (
+            contest.budget_choices(v) for v in (criterion_values(group, criterion), contest.disagreement)
+        )
         for chosen, best in ((group.iloc[i], group.iloc[j]) for i, j in zip(*picks, strict=True)):
             oracle = {f"best_{column}": best[column] for column in ("dim", "bits", "disagreement")}
             rows.append({**chosen, **oracle, "gap": chosen["disagreement"] - best["disagreement"]})

@@ -8,11 +8,15 @@ from instability.analysis.cells import distances, outcomes
 from instability.analysis.selection import score_criteria
 
 
-def sweep_scores(table: pd.DataFrame, measure: str, settings: Sequence[float], split: str = "valid") -> pd.DataFrame:
+def sweep_scores(
+    table: pd.DataFrame, measure: str, settings: Sequence[float], split: str = "valid"
+) -> pd.DataFrame:
     """`score_criteria` for each setting of one measure."""
     cells = outcomes(table, split)
     names = {f"at {setting}": setting for setting in settings}
-    cells = cells.assign(**{name: distances(table, cells, measure, setting) for name, setting in names.items()})
+    cells = cells.assign(
+        **{name: distances(table, cells, measure, setting) for name, setting in names.items()}
+    )
     scores = score_criteria(cells, list(names))
     return scores.assign(setting=scores.pop("criterion").map(names))
 

@@ -54,7 +54,9 @@ def rough_token_count(source: Source) -> float:
     if isinstance(source, UserFiles):
         packed = (".gz", ".bz2", ".xz")
         return sum(file.stat().st_size * (3 if file.suffix in packed else 1) for file in source.files) / 5.2
-    return (_BUILT_IN_TOKENS | _PAPER_DUMPS)["imdb" if isinstance(source, Wheel) else source.name.replace("/", "-")]
+    return (_BUILT_IN_TOKENS | _PAPER_DUMPS)[
+        "imdb" if isinstance(source, Wheel) else source.name.replace("/", "-")
+    ]
 
 
 def corpus_lines(source: Source) -> Lines:

@@ -74,7 +74,8 @@ def task_sources(task: str, origin: str, folders: Folders) -> list[Source]:
         return [public_file(f"sentences/{name}", folders) for name in _BENCHMARKS[task][0]]
     if not folders.find(task).is_file():
         raise InputError(
-            f"The task {task!r} is neither a file nor built in. The nearest built-in one is {nearest(task, _BUILT_IN)!r}."
+            f"The task {task!r} is neither a file nor built in. "
+            f"The nearest built-in one is {nearest(task, _BUILT_IN)!r}."
         )
     return [UserFiles([folders.find(task)], folders)]
 

@@ -30,8 +30,11 @@ def blind_spots() -> Html:
         "10% noise": x + 0.1 * other,
         "Unrelated": other,
     }
-    values = {name: {m.distance_label: m.as_distance(m.function(x, y)) for m in MEASURES.values()} for name, y in changes.items()}
-    caption = "Synthetic toy: a random 500 × 10 matrix against changed copies of it. 0.00 means that the measure sees no change."
+    values = {
+        name: {m.distance_label: m.as_distance(m.function(x, y)) for m in MEASURES.values()}
+        for name, y in changes.items()
+    }
+    caption = "Synthetic toy: a random 500 × 10 matrix against changed copies of it; 0.00 is no change."
     return table(pd.DataFrame(values), caption)
 
 
@@ -88,12 +91,20 @@ def scatter_figure(cells: pd.DataFrame, origin: str) -> Html:
 
 def sweep_figure(sweeps: dict[str, pd.DataFrame], paper: pd.DataFrame, origin: str) -> Html:
     """`sweeps` holds the scores of eigenspace instability over α, and of the k-NN measure over k."""
-    styles = looks("algorithm", sweeps["knn_overlap"]["algorithm"]) | {"paper": Look("printed in the paper", GREY)}
+    styles = looks("algorithm", sweeps["knn_overlap"]["algorithm"]) | {
+        "paper": Look("printed in the paper", GREY)
+    }
     panels = {}
     for measure, symbol in (("eigenspace_instability", "α"), ("knn_overlap", "k")):
         both = pd.concat([sweeps[measure], paper[paper["measure"] == measure].assign(algorithm="paper")])
         panels[MEASURES[measure].label] = partial(
-            lines, cells=both, x="setting", y="spearman", hue="algorithm", looks=styles, log_x=symbol == "k",
+            lines,
+            cells=both,
+            x="setting",
+            y="spearman",
+            hue="algorithm",
+            looks=styles,
+            log_x=symbol == "k",
             labels={"setting": symbol},
         )
     return figure(
@@ -119,5 +130,7 @@ def misses_table(misses: pd.DataFrame, criterion: str, origin: str, most: int = 
         }
         for miss in misses.head(most).itertuples()
     ]
-    caption = f"The worst choices at equal memory by {name_of(criterion)}, with each cell's disagreement. {origin}"
+    caption = (
+        f"The worst choices at equal memory by {name_of(criterion)}, with each cell's disagreement. {origin}"
+    )
     return table(pd.DataFrame(rows), caption, digits=1, index=False)

@@ -25,7 +25,9 @@ class Explorer(widgets.VBox):
     """`cells` has a column for each measure, and each cell's `residuals`, `strengths` and `knn_curve`."""
 
     def __init__(self, cells: pd.DataFrame, alpha: float, k: int) -> None:
-        self._groups = {f"{name_of(a)} on {name_of(t)}": group for (t, a), group in cells.groupby(["task", "algorithm"])}
+        self._groups = {
+            f"{name_of(a)} on {name_of(t)}": group for (t, a), group in cells.groupby(["task", "algorithm"])
+        }
         wide = {"layout": widgets.Layout(width="95%")}
         largest_k, memories = len(cells["knn_curve"].iloc[0]), sorted(set(cells["memory"].tolist()))
         self.view = widgets.Dropdown(options=list(self._groups), description="Show")
@@ -38,10 +40,14 @@ class Explorer(widgets.VBox):
         self.charts = {measure: self._chart(measure) for measure in SYMBOLS}
         self.picks = widgets.HTML()
         columns = [
-            widgets.VBox([control, self.readouts[measure], self.charts[measure]], layout={"flex": "1 1 420px"})
+            widgets.VBox(
+                [control, self.readouts[measure], self.charts[measure]], layout={"flex": "1 1 420px"}
+            )
             for measure, control in zip(SYMBOLS, (self.alpha, self.k), strict=True)
         ]
-        super().__init__([self.view, widgets.HBox(columns, layout={"flex_flow": "row wrap"}), self.budget, self.picks])
+        super().__init__(
+            [self.view, widgets.HBox(columns, layout={"flex_flow": "row wrap"}), self.budget, self.picks]
+        )
         self.view.observe(lambda _: self._change_view(), "value")
         self.alpha.observe(lambda _: self._redraw("eigenspace_instability"), "value")
         self.k.observe(lambda _: self._redraw("knn_overlap"), "value")
@@ -57,7 +63,9 @@ class Explorer(widgets.VBox):
     def _change_view(self) -> None:
         group = self._groups[self.view.value]
         self._arrays = {name: _padded(group[name]) for name in ("residuals", "strengths", "knn_curve")}
-        self._cells = group[["seed", "dim", "bits", "memory", "disagreement", "quality_new", *MEASURES]].copy()
+        self._cells = group[
+            ["seed", "dim", "bits", "memory", "disagreement", "quality_new", *MEASURES]
+        ].copy()
         self._contest = Contest(group)
         for measure in SYMBOLS:
             self._redraw(measure)
@@ -85,5 +93,10 @@ class Explorer(widgets.VBox):
             pick = best_within(means, criterion, self.budget.value)
             cell = f"{pick['dim']:.0f} × {bits_label(int(pick['bits']))}"
             rows.append((label, cell, f"{pick['disagreement']:.1f}%", f"{pick['quality_new']:.1f}%"))
-        body = "".join("<tr>" + "".join(f"<td style='padding:0 1em'>{escape(c)}</td>" for c in row) + "</tr>" for row in rows)
-        self.picks.value = f"<b>Within {self.budget.value:,} bits a word, on means over seeds</b><table>{body}</table>"
+        body = "".join(
+            "<tr>" + "".join(f"<td style='padding:0 1em'>{escape(c)}</td>" for c in row) + "</tr>"
+            for row in rows
+        )
+        self.picks.value = (
+            f"<b>Within {self.budget.value:,} bits a word, on means over seeds</b><table>{body}</table>"
+        )

@@ -56,7 +56,9 @@ def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_INC
     return content.getvalue()
 
 
-def figure(panels: Mapping[str, Panel], caption: str, alt: str, legend: Iterable[Look] = (), wide: bool = False) -> Html:
+def figure(
+    panels: Mapping[str, Panel], caption: str, alt: str, legend: Iterable[Look] = (), wide: bool = False
+) -> Html:
     """Each titled panel is an image of its own, so that panels wrap on a narrow screen."""
     inches = (4.8, 3.3) if wide else _PANEL_INCHES
     width = "26rem" if wide else "15rem" if len(panels) % 3 == 0 else "20rem"
@@ -86,6 +88,7 @@ def table(frame: pd.DataFrame, caption: str, digits: int = 2, index: bool = True
     with pd.option_context("display.max_colwidth", None):
         markup = shown.to_html(index=index, border=0, classes="ins-table", justify="left")
     return Html(
-        f'<figure><div class="ins-scroll" tabindex="0">{markup}</div><figcaption>{escape(caption)}</figcaption></figure>',
+        f'<figure><div class="ins-scroll" tabindex="0">{markup}</div>'
+        f"<figcaption>{escape(caption)}</figcaption></figure>",
         caption,
     )

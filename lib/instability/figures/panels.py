@@ -14,10 +14,13 @@ from instability.figures.style import AXES, GREY, Look, name_of
 _MOST_TICKS = 6
 
 
-def facets(cells: pd.DataFrame, by: Sequence[str], draw: Callable[..., object], **settings: Any) -> dict[str, Panel]:
+def facets(
+    cells: pd.DataFrame, by: Sequence[str], draw: Callable[..., object], **settings: Any
+) -> dict[str, Panel]:
     """A panel for each group of `cells`, drawn by `draw(axes, cells=group, **settings)`."""
     return {
-        ", ".join(map(name_of, keys)): partial(draw, cells=group, **settings) for keys, group in cells.groupby(list(by))
+        ", ".join(map(name_of, keys)): partial(draw, cells=group, **settings)
+        for keys, group in cells.groupby(list(by))
     }
 
 
@@ -52,7 +55,9 @@ def lines(
         if len(summary):
             style = "-" if look.marker else ":"
             axes.plot(summary.index, summary["mean"], style, marker=look.marker, color=look.colour)
-            axes.vlines(summary.index, summary["min"], summary["max"], color=look.colour, linewidth=0.9, alpha=0.7)
+            axes.vlines(
+                summary.index, summary["min"], summary["max"], color=look.colour, linewidth=0.9, alpha=0.7
+            )
     if log_x:
         log_axis(axes.xaxis, cells[x])
     label_axes(axes, x, y, labels)

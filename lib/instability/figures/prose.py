@@ -35,7 +35,9 @@ def number(value: float, spec: str = ".2f") -> str:
     return format(Estimate(value), spec)
 
 
-def trend(slope: Estimate, falls: str = "falls", rises: str = "rises", unclear: str = "shows no clear trend") -> str:
+def trend(
+    slope: Estimate, falls: str = "falls", rises: str = "rises", unclear: str = "shows no clear trend"
+) -> str:
     """A direction is claimed only where the whole interval is on one side of zero."""
     if np.isnan(slope.low) or slope.low <= 0 <= slope.high:
         return unclear

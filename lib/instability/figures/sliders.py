@@ -52,7 +52,9 @@ def slider(
 
     A view has plotly `traces`, and for each stop a frame: a `readout`, and the `changes` to each trace.
     """
-    content = json.dumps({"stops": list(map(setting_label, stops)), "views": list(views.values()), "layout": layout})
+    content = json.dumps(
+        {"stops": list(map(setting_label, stops)), "views": list(views.values()), "layout": layout}
+    )
     options = "".join(f"<option>{escape(name)}</option>" for name in views)
     menu = f"<label>Show <select>{options}</select></label>" if len(views) > 1 else ""
     safe_content = content.replace("<", "\\u003c")
@@ -60,13 +62,15 @@ def slider(
         f'<div class="ins-slider" data-symbol="{symbol}"><div class="ins-controls">'
         f'<label>{symbol} = <output>{setting_label(start)}</output> <input type="range" aria-label="{symbol}" '
         f'min="0" max="{len(stops) - 1}" value="{list(stops).index(start)}"></label>{menu}</div>'
-        '<p class="ins-readout" aria-live="polite">This slider works in the built book. In JupyterLab, open explore.ipynb.</p>'
+        '<p class="ins-readout" aria-live="polite">This slider needs the built book; or open explore.ipynb.</p>'
         f'<div class="ins-chart" role="img" aria-label="{escape(alt)}"></div>'
         f'<script type="application/json">{safe_content}</script></div>'
     )
 
 
-def measure_slider(table: pd.DataFrame, measure: str, stops: Sequence[float], start: float, origin: str) -> Html:
+def measure_slider(
+    table: pd.DataFrame, measure: str, stops: Sequence[float], start: float, origin: str
+) -> Html:
     stops, views = sorted({*stops, start}), {}
     measured = table.loc[table["metric"] == measure]
     everything = outcomes(table)
@@ -80,6 +84,8 @@ def measure_slider(table: pd.DataFrame, measure: str, stops: Sequence[float], st
         traces = scatter_traces(cells, values[start][cells.index].to_numpy())
         views[f"{name_of(algorithm)} on {name_of(task)}"] = {"traces": traces, "frames": frames}
     layout = {"xaxis": {"title": {"text": AXES[measure]}}, "yaxis": {"title": {"text": AXES["disagreement"]}}}
-    markup = slider(SYMBOLS[measure], stops, start, views, layout, f"Scatter plot of disagreement against {AXES[measure]}")
+    markup = slider(
+        SYMBOLS[measure], stops, start, views, layout, f"Scatter plot of disagreement against {AXES[measure]}"
+    )
     caption = f"Test split; a point is a cell and a seed. {origin}"
     return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)

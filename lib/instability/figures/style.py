@@ -7,7 +7,15 @@ from typing import Any
 
 from instability.analysis.selection import CRITERIA
 
-BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#6b6b6b"
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#6b6b6b",
+)
 _DISTINCT = (BLUE, ORANGE, GREEN, PINK, SKY, RED, "#222222", "#999933")
 _ORDERED = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d8b900")
 # matplotlib's marker, plotly's, and the glyph that stands for it in a legend.
@@ -21,11 +29,26 @@ _MARKERS = (
     ("X", "x", "✖"),
     ("*", "star", "★"),
 )
-_ALGORITHMS = {"cbow": "CBOW", "glove": "GloVe", "mc": "MC", "fasttext": "fastText", "transe": "TransE", "bert": "BERT"}
+_ALGORITHMS = {
+    "cbow": "CBOW",
+    "glove": "GloVe",
+    "mc": "MC",
+    "fasttext": "fastText",
+    "transe": "TransE",
+    "bert": "BERT",
+}
 _NAMES = {
     **_ALGORITHMS,
     **CRITERIA,
-    **{"sst2": "SST-2", "sst5": "SST-5", "mr": "MR", "subj": "Subj", "mpqa": "MPQA", "cr": "CR", "trec": "TREC"},
+    **{
+        "sst2": "SST-2",
+        "sst5": "SST-5",
+        "mr": "MR",
+        "subj": "Subj",
+        "mpqa": "MPQA",
+        "cr": "CR",
+        "trec": "TREC",
+    },
     **{"quotes_plots": "Quotes/plots", "conll": "CoNLL-2003"},
 }
 AXES = {
@@ -67,4 +90,6 @@ def looks(column: str, values: Iterable[Any]) -> dict[Any, Look]:
     order = [*_ALGORITHMS] if column == "algorithm" else []
     order += [value for value in values if value not in order]
     styles = zip(order, cycle(_DISTINCT), cycle(_MARKERS))
-    return {value: Look(name_of(value), colour, *marker) for value, colour, marker in styles if value in values}
+    return {
+        value: Look(name_of(value), colour, *marker) for value, colour, marker in styles if value in values
+    }

@@ -24,7 +24,9 @@ _IDENTITY = Look("equality", GREY)
 def _running_mean(axes: Any, gaps: np.ndarray, closed_form: float) -> None:
     draws = np.arange(1, len(gaps) + 1)
     band = 2 * gaps.std() / np.sqrt(draws)
-    axes.fill_between(draws, np.maximum(closed_form - band, 0), closed_form + band, color=GREY, alpha=0.15, linewidth=0)
+    axes.fill_between(
+        draws, np.maximum(closed_form - band, 0), closed_form + band, color=GREY, alpha=0.15, linewidth=0
+    )
     axes.axhline(closed_form, linestyle=":", color=GREY)
     axes.plot(draws, np.cumsum(gaps) / draws, color=BLUE)
     log_axis(axes.xaxis)
@@ -39,7 +41,13 @@ def convergence_figure(checks: pd.DataFrame, origin: str) -> Html:
                 _running_mean, gaps=first["gaps"], closed_form=first["closed_form"]
             ),
             "Every cell": partial(
-                against_identity, cells=checks, x="closed_form", y="simulated", hue="bits", looks=styles, labels=_LABELS
+                against_identity,
+                cells=checks,
+                x="closed_form",
+                y="simulated",
+                hue="bits",
+                looks=styles,
+                labels=_LABELS,
             ),
         },
         "First panel: the running mean of the gap between real least-squares fits, in a band of two standard errors "
@@ -74,7 +82,11 @@ def ridge_figure(ratios: pd.DataFrame, origin: str) -> Html:
 def classification_figure(checks: pd.DataFrame, origin: str) -> Html:
     styles = looks("bits", checks["bits"])
     return figure(
-        {"": partial(points, cells=checks, x="closed_form", y="flipped", hue="bits", looks=styles, labels=_LABELS)},
+        {
+            "": partial(
+                points, cells=checks, x="closed_form", y="flipped", hue="bits", looks=styles, labels=_LABELS
+            )
+        },
         f"Disagreement of two linear classifiers on the same random labels, cut at their median. {origin}",
         "Scatter plot of classifier disagreement against eigenspace instability.",
         styles.values(),

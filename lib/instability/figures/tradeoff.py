@@ -27,7 +27,9 @@ def toy_flips(precisions: tuple[int, ...] = (1, 2, 32), noise: float = 0.1) -> t
     kinds = {False: Look("same prediction", "#b5b5b5", "."), True: Look("flipped", RED, "X", glyph="✖")}
     for bits in precisions:
         before, after = (quantize(side, bits, best_clip(old, bits)) @ boundary > 0 for side in (old, new))
-        toy = pd.DataFrame({"First coordinate": old[:, 0], "Second coordinate": old[:, 1], "flip": before != after})
+        toy = pd.DataFrame(
+            {"First coordinate": old[:, 0], "Second coordinate": old[:, 1], "flip": before != after}
+        )
         flips[bits] = 100 * toy["flip"].mean()
         panels[f"{bits_label(bits)}: {flips[bits]:.1f}% flip"] = lambda axes, toy=toy: points(
             axes, toy, "First coordinate", "Second coordinate", "flip", kinds
@@ -38,7 +40,11 @@ def toy_flips(precisions: tuple[int, ...] = (1, 2, 32), noise: float = 0.1) -> t
 
 
 def memory_panel(
-    axes: Any, cells: pd.DataFrame, slope: float = np.nan, below: float = np.inf, floors: pd.DataFrame | None = None
+    axes: Any,
+    cells: pd.DataFrame,
+    slope: float = np.nan,
+    below: float = np.inf,
+    floors: pd.DataFrame | None = None,
 ) -> None:
     """One task and algorithm. The fit has the common `slope` and this panel's own intercept."""
     lines(axes, cells, "memory", "disagreement", "bits", looks("bits", cells["bits"]))
@@ -69,7 +75,13 @@ def memory_figure(cells: pd.DataFrame, below: float, origin: str, floors: pd.Dat
 
 
 def line_figure(
-    cells: pd.DataFrame, x: str, y: str, hue: str, caption: str, by: tuple[str, ...] = ("task",), **labels: str
+    cells: pd.DataFrame,
+    x: str,
+    y: str,
+    hue: str,
+    caption: str,
+    by: tuple[str, ...] = ("task",),
+    **labels: str,
 ) -> Html:
     """`y` against `x`, a line for each `hue` and a panel for each of `by`. `labels` rename columns on the axes."""
     styles, names = looks(hue, cells[hue]), AXES | labels
@@ -115,7 +127,11 @@ def entity_figure(cells: pd.DataFrame, origin: str) -> Html | None:
     panels = {
         f"{title}: {what}": panel
         for y, what in (("disagreement", "disagreement"), ("quality_new", "quality"))
-        for title, panel in facets(cells, ["algorithm"], lines, x="memory", y=y, hue="bits", looks=styles, labels=labels).items()
+        for title, panel in facets(
+            cells, ["algorithm"], lines, x="memory", y=y, hue="bits", looks=styles, labels=labels
+        ).items()
     }
     caption = f"BiLSTM taggers on {name_of(cells['task'].iloc[0])}, test split. {SPREAD} {origin}"
-    return figure(panels, caption, "Line chart against bits a word, one line for each precision.", styles.values())
+    return figure(
+        panels, caption, "Line chart against bits a word, one line for each precision.", styles.values()
+    )

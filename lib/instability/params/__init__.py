@@ -12,9 +12,9 @@ from pydantic_core import ErrorDetails
 
 from instability.data.text import read_text
 from instability.errors import InputError, nearest
+from instability.layout import project_root
 from instability.params.fields import PATHS
 from instability.params.model import Params
-from instability.layout import project_root
 
 __all__ = ["Params", "load_params", "profile_names"]
 
@@ -67,7 +67,7 @@ def _read_profile(profile: Any, folder: Path, children: tuple[Path, ...]) -> dic
     if isinstance(version, int) and version > 1:
         raise InputError(f"{path} has params_version {version}, which needs a newer release of instability.")
     parent = layer.pop("profile", None)
-    if parent is None and name != "quick":
+    if parent is None and path != project_root() / "params" / "quick.yml":
         parent = "quick"
     base = {} if parent is None else _read_profile(parent, path.parent, (*children, path))
     anchored = {key: _anchor(key, value, path.parent) for key, value in layer.items()}

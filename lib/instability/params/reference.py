@@ -28,7 +28,11 @@ def reference_page() -> str:
         lines += ["", f"## {group.__doc__}", "", "| Key | Meaning | Default |", "|---|---|---|"]
         for key, field in group.model_fields.items():  # type: ignore[attr-defined]
             default, *others = (_shown(getattr(profile, key)) for profile in profiles)
-            changed = [f"`{name}`: {value}" for name, value in zip(_PROFILES[1:], others, strict=True) if value != default]
+            changed = [
+                f"`{name}`: {value}"
+                for name, value in zip(_PROFILES[1:], others, strict=True)
+                if value != default
+            ]
             values = [default] if key in ("name", "profile") else [default, *changed]
             lines.append(f"| `{key}` | {' '.join(field.description.split())} | {'<br>'.join(values)} |")
     return "\n".join(lines) + "\n"

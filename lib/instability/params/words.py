@@ -145,8 +145,8 @@ class TaskParams(Group):
     """Sentences a step."""
     linear_unstable_rise: Positive = 15
     """A rate is discarded if its validation error ever rises by this much from one epoch to the next."""
-    linear_rise_unit: Literal["percent", "points"] = "percent"
-    """Whether that rise is relative to the earlier error, or absolute."""
+    linear_rise_unit: Literal["percent", "points"] = "points"
+    """Whether that rise is in `points`, or in `percent` of the earlier error. The paper does not say."""
 
 
 class NerParams(Group):

@@ -213,4 +213,6 @@ def flipped_sentences(task: Artifact, models: Artifact, most: int = 6) -> pd.Dat
     flipped = np.flatnonzero(models["old"] != models["new"])[:most]
     labels = {"Label": task["labels"][test], "Old model": models["old"], "New model": models["new"]}
     sentences = [shorten(texts[row], 240, placeholder=" …") for row in test[flipped]]
-    return pd.DataFrame({"Sentence": sentences} | {name: classes[values[flipped]] for name, values in labels.items()})
+    return pd.DataFrame(
+        {"Sentence": sentences} | {name: classes[values[flipped]] for name, values in labels.items()}
+    )

@@ -1,0 +1,55 @@
+"""Pretrained encoders as sources: a local folder, or a name on the Hugging Face hub."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from instability.data.sources import Folders, Source, UserFiles
+from instability.errors import InputError
+
+# Weights come as safetensors only, since loading the other formats unpickles.
+_WANTED_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+
+
+@dataclass(frozen=True)
+class HubModel(Source):
+    """`owner/name`, or `owner/name@revision`. Only a revision pins the weights behind a job's key."""
+
+    name: str
+
+    @property
+    def identity(self) -> str:
+        return f"hub {self.name}"
+
+    def fetch(self) -> list[Path]:
+        from huggingface_hub import snapshot_download
+
+        repository, _, revision = self.name.partition("@")
+        try:
+            return [
+                Path(snapshot_download(repository, revision=revision or None, allow_patterns=_WANTED_FILES))
+            ]
+        except Exception as error:  # the hub's client raises many kinds
+            raise InputError(
+                f"Could not get the encoder {self.name} from the Hugging Face hub: {str(error).splitlines()[0]}\n"
+                "To supply it by hand, download its files into a folder, and give that folder in place of the name."
+            ) from None
+
+
+class ModelFolder(UserFiles):
+    def __init__(self, folder: Path, folders: Folders) -> None:
+        super().__init__([folder], folders)
+        self.folder = folder.resolve()
+
+    def fetch(self) -> list[Path]:
+        super().fetch()
+        return [self.folder]
+
+
+def encoder_source(name: str, folders: Folders) -> Source:
+    """Its `fetch` gives one path: the model's folder."""
+    if folders.find(name).is_dir():
+        return ModelFolder(folders.find(name), folders)
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?", name):
+        raise InputError(f"The encoder {name!r} is neither a folder nor a hub name of the form owner/name.")
+    return HubModel(name)

@@ -1,0 +1,104 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+import synthetic
+from instability.data.sources import Folders
+from instability.params import load_params
+from instability.study import Study
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.pop("INSTABILITY_DATA", ROOT.parent / "shared" / "data"))
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory, worker_id):
+    """One folder for the whole run, shared by xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    return base if worker_id == "master" else base.parent
+
+
+@pytest.fixture(scope="session")
+def once(run_folder):
+    """`once(name, make)` calls `make(folder)` one time in the run, and returns the folder."""
+
+    def made(name, make):
+        folder = run_folder / name
+        with FileLock(run_folder / f"{name}.lock"):
+            if not (run_folder / f"{name}.done").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                make(folder)
+                (run_folder / f"{name}.done").touch()
+        return folder
+
+    return made
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(run_folder):
+    """The tests share one cache, and never touch the user's."""
+    os.environ["INSTABILITY_CACHE"] = str(run_folder / "cache")
+    return run_folder / "cache"
+
+
+@pytest.fixture(scope="session")
+def tiny(once):
+    """The tiny profile's params file."""
+
+    def write(folder):
+        synthetic.write_inputs(folder)
+        shutil.copy(ROOT / "tests" / "tiny.yml", folder)
+
+    return once("tiny", write) / "tiny.yml"
+
+
+@pytest.fixture(scope="session")
+def tiny_study(tiny):
+    """`tiny_study(key=value, ...)` is the tiny profile with those changes."""
+    return lambda **changes: Study(load_params(tiny, changes))
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `instability ARGUMENTS` as a user would."""
+
+    def run(*arguments, **options):
+        line = [sys.executable, "-m", "instability", *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, text=True, check=False, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def real_data(cache):
+    if not DATA.is_dir():
+        pytest.skip("needs the real data: set INSTABILITY_DATA to a data folder")
+    return Folders(cache, DATA)
+
+
+@pytest.fixture
+def case():
+    """`case(name)` is that case's input file and its expected result."""
+
+    def find(name):
+        folder = ROOT / "tests" / "cases" / name
+        (path,) = (path for path in folder.iterdir() if path.name != "expected.json")
+        return path, json.loads((folder / "expected.json").read_text())
+
+    return find

@@ -1,0 +1,146 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import spearmanr
+
+from instability import table
+from instability.analysis.cells import outcomes, with_distances
+from instability.analysis.fits import doubling_slope
+from instability.analysis.resampling import Estimate
+from instability.analysis.selection import (
+    Contest,
+    best_within,
+    budget_misses,
+    gap_between,
+    score_criteria,
+    spearman,
+)
+from instability.data.authors import authors_table
+from instability.data.printed import printed
+from instability.errors import InputError
+from instability.figures.prose import trend
+
+
+@pytest.fixture(scope="module")
+def released(real_data):
+    return authors_table(real_data)
+
+
+@pytest.mark.parametrize("number", ["1", "2", "3", "9a", "9b", "9c", "10", "11"])
+def test_the_authors_measurements_give_the_papers_table(released, number):
+    scores = score_criteria(with_distances(released)).melt(
+        ["task", "algorithm", "criterion"], var_name="score"
+    )
+    paper = table.select(printed("criteria"), table=number)
+    both = paper.merge(scores, on=["task", "algorithm", "criterion", "score"], suffixes=("_printed", ""))
+    assert len(both) == len(paper) >= 30
+    wrong = both[(both["value"] - both["value_printed"]).abs() > 0.005 + 1e-9]
+    # The paper prints 0.74 for this one.
+    known = [["subj", "cbow", "knn_overlap", 0.734]] if number == "1" else []
+    assert wrong[["task", "algorithm", "criterion", "value"]].round(3).to_numpy().tolist() == known
+
+
+@pytest.mark.parametrize(
+    ("algorithms", "expected"),
+    [(["cbow", "mc"], [-1.368, -1.517, -1.218]), (["cbow", "glove", "mc"], [-1.314, -1.421, -1.206])],
+)
+def test_the_authors_measurements_give_the_slopes(released, algorithms, expected):
+    cells = outcomes(table.select(released, algorithm=algorithms))
+    slopes = [doubling_slope(cells, against, 1000) for against in ("memory", "bits", "dim")]
+    assert [round(slope.value, 3) for slope in slopes] == expected
+    assert all(slope.low < slope.value < slope.high < 0 for slope in slopes)
+
+
+def test_the_baselines_on_the_authors_measurements(released):
+    cells = with_distances(table.select(released, algorithm=["cbow", "glove", "mc"]))
+    means = score_criteria(cells).groupby("criterion").mean(numeric_only=True)
+    assert means["spearman"][["memory_alone", "eigenspace_instability", "knn_overlap"]].round(3).tolist() == [
+        0.77,
+        0.788,
+        0.825,
+    ]
+    margin = means["oracle_gap"]["knn_overlap"] - means["oracle_gap"]["high_precision"]
+    assert gap_between(cells, "knn_overlap", "high_precision").value == pytest.approx(margin)
+    assert margin == pytest.approx(0.57 - 1.47, abs=0.01)
+
+
+def grid(disagreement):
+    rows = [(seed, dim, bits) for seed in range(3) for dim in (25, 50, 100) for bits in (1, 2, 4)]
+    cells = pd.DataFrame(rows, columns=["seed", "dim", "bits"]).assign(task="toy", algorithm="toy")
+    return cells.assign(memory=cells["dim"] * cells["bits"], disagreement=disagreement(cells))
+
+
+def test_fits_recover_planted_slopes():
+    cells = grid(lambda c: 30 - 2 * np.log2(c["dim"]) - 1 * np.log2(c["bits"]))
+    assert [doubling_slope(cells, name).value for name in ("dim", "bits", "memory")] == pytest.approx(
+        [-2, -1, -1.5]
+    )
+    assert np.isnan(doubling_slope(cells[cells["dim"] == 25], "dim").value)
+
+
+def test_copies_of_a_cell_do_not_narrow_the_interval():
+    cells = grid(lambda c: np.random.default_rng(0).normal(size=len(c)))
+    copies = pd.concat([cells.assign(task=str(copy)) for copy in range(10)])
+    one, many = doubling_slope(cells, "memory"), doubling_slope(copies, "memory")
+    assert (many.low, many.high) == pytest.approx((one.low, one.high))
+
+
+def test_selection_scores_by_hand():
+    cells = pd.DataFrame({"dim": [25, 100, 200], "bits": [8, 2, 1], "disagreement": [12.0, 9.0, 8.0]})
+    cells = cells.assign(task="toy", algorithm="toy", seed=0, memory=200, measure=[0.3, 0.1, 0.2])
+    assert Contest(cells).scores(cells["measure"].to_numpy()) == pytest.approx(
+        {
+            "spearman": 0.5,
+            "pairwise_error": 1 / 3,
+            "worst_pair_gap": 1,
+            "oracle_gap": 1,
+            "worst_oracle_gap": 1,
+        }
+    )
+    assert budget_misses(cells, "high_precision")[["dim", "best_dim", "gap"]].to_numpy().tolist() == [
+        [25, 200, 4]
+    ]
+    assert best_within(cells.assign(memory=[100, 300, 200]), "measure", 250)["dim"] == 200
+
+
+def test_spearman_handles_ties_as_scipy_does():
+    a, b = np.random.default_rng(0).integers(5, size=(2, 40))
+    assert spearman(a, b) == pytest.approx(spearmanr(a, b).statistic)
+
+
+def test_a_trend_needs_its_whole_interval():
+    estimates = [Estimate(-1, -2, -0.1), Estimate(-1, -2, 0.1), Estimate(1, 0.1, 2), Estimate(-1)]
+    assert [trend(e, unclear="?") for e in estimates] == ["falls", "?", "rises", "?"]
+
+
+CELL = {"source": "NA", "section": "words", "algorithm": "cbow", "dim": 4, "bits": 1, "seed": 0}
+
+
+def test_a_table_survives_csv(tmp_path):
+    rows = [
+        {"metric": "knn_overlap", "setting": 5.0, "value": 0.1 + 0.2},
+        {"metric": "m", "task": "null", "value": 1},
+    ]
+    made = table.make_table(rows, **CELL)
+    (tmp_path / "results.csv").write_text(table.to_csv(made))
+    pd.testing.assert_frame_equal(table.read_csv(tmp_path / "results.csv"), made)
+    assert made["setting"].tolist() == ["5", "none"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "fault"),
+    [
+        ([{"value": 1}], "missing key"),
+        ([{"metric": "m", "value": 1}] * 2, "repeated"),
+        ([{"metric": "m"}], "not finite"),
+    ],
+)
+def test_a_faulty_table_is_refused(rows, fault):
+    with pytest.raises(InputError, match=fault):
+        table.make_table(rows, **CELL)
+
+
+def test_a_missing_measure_is_an_error():
+    lone = table.make_table([{"metric": "disagreement", "task": "t", "split": "test", "value": 1}], **CELL)
+    with pytest.raises(InputError, match="no eigenspace_instability"):
+        with_distances(lone)

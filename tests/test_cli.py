@@ -1,0 +1,70 @@
+import re
+import socket
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--set", "alhpa=2"], "nearest is 'alpha'"),
+        (["--set", "alpha"], "KEY=VALUE"),
+        (["--only", "tradeof"], "nearest is 'tradeoff'"),
+        (["--set", "tasks=sst"], "nearest built-in one is 'sst"),
+        (["--set", "corpus=absent.txt"], "no file or folder"),
+        (["--set", "device=cuda:99"], "device 'cuda:99' is not there"),
+        (["--data", "absent"], "data must be a folder"),
+        (["--jobs", "two"], "jobs cannot be 'two'"),
+    ],
+)
+def test_bad_input_stops_before_any_work(command, tiny, tmp_path, arguments, cause):
+    done = command("sweep", "--params", tiny, "--cache", "cache", *arguments, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_dry_run_counts_jobs_and_runs_none(command, tiny, tiny_study, tmp_path):
+    def totals(*arguments):
+        listing = command(
+            "sweep", "--dry-run", "--params", tiny, "--only", "measures", *arguments, cwd=tmp_path
+        ).stdout
+        return [
+            int(count) for count in re.search(r"Total +(\d+) +(\d+) +(\d+) +\d+ s +\d+ MB", listing).groups()
+        ]
+
+    jobs, cached, to_run = totals("--cache", "cache")
+    assert (cached, to_run) == (0, jobs)
+    assert not list(tmp_path.iterdir())
+    tiny_study().table("sentences", "measures")
+    assert totals() == [jobs, jobs, 0]
+
+
+def test_the_papers_profile_plans_without_its_dumps_and_then_asks_for_them(command, tmp_path):
+    assert "embedding (glove)" in command("sweep", "--params", "paper", "--dry-run").stdout
+    done = command("sweep", "--params", "paper", "--only", "theory", "--out", tmp_path)
+    assert (done.returncode, "wikiextractor" in done.stderr) == (2, True)
+
+
+def test_a_diverging_job_is_named_with_its_parameters(command, tiny, tmp_path):
+    done = command("sweep", "--params", tiny, "--only", "measures", "--set", "mc_rate=99", "--out", tmp_path)
+    assert done.returncode == 2
+    assert re.search(r"embedding\(algorithm=mc, dim=4, seed=0, .*rate=99.*diverged", done.stderr)
+    assert not (tmp_path / "results.csv").exists()
+
+
+def test_a_folder_that_is_not_a_book_is_not_replaced(command, tiny, tmp_path):
+    (tmp_path / "html").mkdir()
+    (tmp_path / "html" / "mine.html").write_text("mine")
+    assert "not a built book" in command("book", "--params", tiny, "--out", tmp_path).stderr
+    assert (tmp_path / "html" / "mine.html").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_an_absent_scheduler_is_named(command, tiny, tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        done = command(
+            "sweep", "--params", tiny, "--cache", tmp_path, "--out", tmp_path, "--scheduler", address
+        )
+    assert (done.returncode, f"No dask scheduler answers at {address}" in done.stderr) == (2, True)

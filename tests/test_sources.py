@@ -1,0 +1,99 @@
+import hashlib
+import threading
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from instability.data.sources import Download, Folders, UserFiles, Wheel, combined_sha256, file_sha256
+from instability.data.wikipedia import Snapshot
+from instability.errors import InputError
+
+CONTENT = b"otter"
+HASH = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A folder, and its address on a loopback server."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    folder = tmp_path / "served"
+    folder.mkdir()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield folder, f"http://127.0.0.1:{server.server_port}"
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_download_is_cached_and_mended(served, tmp_path):
+    folder, address = served
+    (folder / "file").write_bytes(CONTENT)
+    source = Download("set/file", HASH, f"{address}/file", Folders(tmp_path / "cache"))
+    source.fetch()[0].write_bytes(b"cut")
+    assert source.fetch()[0].read_bytes() == CONTENT
+    (folder / "file").unlink()
+    assert source.fetch()[0].read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "404"), (b"heron", "wrong hash")])
+def test_a_failed_download_says_how_to_supply_the_file(served, tmp_path, content, cause):
+    folder, address = served
+    if content:
+        (folder / "file").write_bytes(content)
+    folders = Folders(tmp_path / "cache", tmp_path / "data")
+    source = Download("set/file", HASH, f"{address}/file", folders)
+    with pytest.raises(InputError, match=f"(?s){cause}.*{HASH}.*{address}/file.*DIR/set/file.*--data DIR"):
+        source.fetch()
+    assert not any(path.is_file() for path in folders.cache.rglob("*"))
+    (folders.data / "set").mkdir(parents=True)
+    (folders.data / "set" / "file").write_bytes(CONTENT)
+    assert source.fetch() == [folders.data / "set" / "file"]
+
+
+def test_a_wheel_comes_through_pip(served, tmp_path, monkeypatch):
+    folder, address = served
+    name = "toy_data-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(folder / name, "w") as wheel:
+        wheel.writestr("toy_data/text", CONTENT)
+        wheel.writestr(
+            "toy_data-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: toy-data\nVersion: 1.0\n"
+        )
+        wheel.writestr("toy_data-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", address)
+    folders = Folders(tmp_path / "cache")
+    assert Wheel(name, file_sha256(folder / name), "toy-data==1.0", folders).read("toy_data/text") == CONTENT
+    with pytest.raises(InputError, match=r"(?s)Could not download.*pip download .*toy-data==2\.0"):
+        Wheel("other.whl", HASH, "toy-data==2.0", folders).fetch()
+
+
+def test_a_snapshot_download_resumes_and_is_checked(served, tmp_path):
+    folder, address = served
+    (folder / "AA").mkdir()
+    (folder / "AA" / "wiki_00").write_bytes(CONTENT)
+    snapshot = Snapshot(
+        "wikipedia/toy", address, 2, combined_sha256([HASH, HASH]), Folders(tmp_path / "cache")
+    )
+    with pytest.raises(InputError, match=r"(?s)404.*by hand"):
+        snapshot.fetch()
+    (folder / "AA" / "wiki_00").rename(folder / "AA" / "wiki_01")
+    files = snapshot.fetch()
+    assert [file.read_bytes() for file in files] == [CONTENT] * 2
+    for member in ("wiki_00", "wiki_01"):
+        (folder / "AA" / member).write_bytes(b"heron")
+    files[0].write_bytes(b"cut")
+    with pytest.raises(InputError, match="wrong hash"):
+        snapshot.fetch()
+
+
+def test_a_users_file_is_known_by_its_content(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_bytes(CONTENT)
+    first, second = (UserFiles([tmp_path / name], Folders(tmp_path)) for name in "ab")
+    assert first.identity == second.identity
+    (tmp_path / "a").write_bytes(b"changed")
+    assert UserFiles([tmp_path / "a"], Folders(tmp_path)).identity != first.identity
+    with pytest.raises(InputError, match="changed during the run"):
+        first.fetch()

@@ -1,0 +1,37 @@
+# The tests' profile. Its files are synthetic; conftest.py writes them beside a copy of this one.
+params_version: 1
+jobs: 1
+device: cpu
+
+corpus: corpus.txt
+old_fraction: 0.8
+vocabulary: 300
+min_count: 2
+window: 4
+tasks: [topics.csv]
+
+algorithms: [cbow, mc]
+dims: [4, 8]
+bits: [1, 2, 32]
+seeds: [0]
+anchor_dim: 8
+tuning_dim: 8
+cbow_sample: 0.01
+fasttext_buckets: 500
+linear_rates: [0.001, 0.01]
+linear_epochs: 5
+
+ks: [1, 5, 20]
+largest_k: 50
+knn_queries: 100
+alphas: [0, 1, 3, 8]
+theory_words: 200
+theory_draws: 200
+theory_classifiers: 2
+
+ner_task: entities
+ner_dims: [8]
+ner_bits: [1, 32]
+ner_rates: [0.03]
+ner_epochs: 2
+ner_hidden: 8
