@@ -22,6 +22,8 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+# loky takes a growth of 300 MB for a leak and restarts the worker; importing torch is enough for that.
+_WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 @contextmanager
@@ -64,7 +66,7 @@ class _LocalWorkers(Executor):
                 raise BrokenExecutor
             if self._idle.empty():
                 pool = ProcessPoolExecutor(
-                    1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+                    1, initializer=_follow_parent, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
                 )
                 self._started.append(pool)
             else:
@@ -86,10 +88,6 @@ class _LocalWorkers(Executor):
 
 def _follow_parent(parent: int) -> None:
     """Leaves Ctrl-C to the parent, and ends this worker if the parent is killed."""
-    from loky import process_executor
-
-    # loky takes a growth of 300 MB for a leak and restarts the worker; importing torch is enough for that.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 2**62
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
