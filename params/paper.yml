@@ -32,6 +32,7 @@ mc_decay_epochs: 20
 mc_batch: 128
 mc_tolerance: 0.0001
 mc_floor: 0
+fasttext_window: 15
 fasttext_epochs: 50
 fasttext_buckets: 2000000
 

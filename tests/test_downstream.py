@@ -84,7 +84,7 @@ def toy_fit(stop_after=None, **options):
     )
     epochs_run = []
 
-    def losses(random):
+    def losses(random, epoch):
         if len(epochs_run) == stop_after:
             raise KeyboardInterrupt
         epochs_run.append(model[0].weight.detach().clone())

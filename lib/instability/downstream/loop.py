@@ -46,7 +46,7 @@ def batches_by_length(
 
 def fit(
     model: torch.nn.Module,
-    losses: Callable[[np.random.Generator], Iterable[torch.Tensor]],
+    losses: Callable[[np.random.Generator, int], Iterable[torch.Tensor]],
     *,
     optimizer: str,
     rate: float,
@@ -61,11 +61,11 @@ def fit(
 ) -> dict[str, list[float]]:
     """Trains `model`, and returns each epoch's mean "losses" and its "scores".
 
-    `losses(random)` yields one epoch's losses, a batch each. With `plateau`, the model ends as it was at
+    `losses(random, epoch)` yields one epoch's losses, a batch each. With `plateau`, the model ends as it was at
     its highest score. Each epoch seeds itself, so a run that resumes from `checkpoint` ends the same.
     """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    stepper = _OPTIMIZERS[optimizer](parameters, rate, foreach=True)
+    stepper = _OPTIMIZERS[optimizer](parameters, rate, fused=True)
     state: dict[str, Any] = {"losses": [], "scores": [], "rate": rate, "stale": 0, "best": None}
     if checkpoint and (saved := _read_checkpoint(checkpoint)):
         model.load_state_dict(saved.pop("model"))
@@ -78,7 +78,7 @@ def fit(
         stepper.param_groups[0]["lr"] = state["rate"] * (rate_factors[epoch] if rate_factors else 1)
         model.train()
         seen = []
-        for loss in losses(random):
+        for loss in losses(random, epoch):
             stepper.zero_grad()
             loss.backward()
             if clip_norm:

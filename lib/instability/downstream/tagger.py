@@ -123,7 +123,7 @@ def train_tagger(
     def inputs(at: np.ndarray) -> torch.Tensor:
         return table[to_device(data.sentences.tokens[at], device)]
 
-    def losses(random: np.random.Generator) -> Iterator[torch.Tensor]:
+    def losses(random: np.random.Generator, epoch: int) -> Iterator[torch.Tensor]:
         for at in positions(0, batch, random):
             yield model.loss(inputs(at), to_device(data.tags[at], device)) / batch
 

@@ -4,6 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
+from instability.params.bert import BertParams
+from instability.params.kge import GraphParams
+from instability.params.robustness import RemedyParams, RobustnessParams
 from instability.params.run import RunParams
 from instability.params.words import (
     CorpusParams,
@@ -25,6 +28,10 @@ class Params(
     NerParams,
     MeasureParams,
     TheoryParams,
+    GraphParams,
+    BertParams,
+    RobustnessParams,
+    RemedyParams,
 ):
     @model_validator(mode="after")
     def _more_words_than_dimensions(self) -> Self:

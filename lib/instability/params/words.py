@@ -67,7 +67,7 @@ class TrainerParams(Group):
     """Embedding algorithms"""
 
     window: Count = 15
-    """Context words on each side."""
+    """Context words on each side, for CBOW, GloVe and MC."""
     cbow_epochs: Count = 3
     """Passes over the corpus."""
     cbow_rate: Positive = 0.1
@@ -76,6 +76,8 @@ class TrainerParams(Group):
     """Negative samples a word."""
     cbow_sample: Probability = 1e-4
     """The frequency above which words are subsampled; 0 keeps all."""
+    fasttext_window: Count = 5
+    """Context words on each side for fastText, whose cost grows with them."""
     fasttext_epochs: Count = 1
     """Passes over the corpus."""
     fasttext_rate: Positive = 0.05

@@ -1,8 +1,9 @@
 """The experiments, each a function from parameters to the cells of its table."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from instability.data.sources import Folders
@@ -13,10 +14,14 @@ from instability.store import Artifact
 # Each experiment is a module of this package with a function `cells(params) -> list[Cell]`.
 # A chapter lists those that it draws on.
 CHAPTERS: dict[str, tuple[str, ...]] = {
-    "tradeoff": ("sentences", "entities"),
+    "tradeoff": ("sentences", "floor", "entities"),
     "theory": ("theory",),
     "measures": ("sentences", "measures"),
     "selection": ("sentences", "measures"),
+    "kge": ("kge",),
+    "bert": ("bert", "swap"),
+    "robustness": ("sentences", "floor", "robustness"),
+    "remedies": ("remedies",),
 }
 # What the `section` column calls a group of chapters; `--only` takes these names too.
 SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}
@@ -45,3 +50,8 @@ def cells_of(experiment: str, params: Params) -> list[Cell]:
 
 def folders_of(params: Params) -> Folders:
     return Folders.of(params.cache, params.data)
+
+
+def grid(**axes: tuple) -> Iterator[dict[str, Any]]:
+    """Every combination of the values on the axes."""
+    return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,12 @@ from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
 from instability.quantization import best_clips, quantize
-from instability.sections import folders_of
+from instability.sections import folders_of, grid
+from instability.sections.tuning import rate_of
 from instability.store import Artifact
 
 TOKENS_FILE = "tokens.txt"
+_BYTES_A_TOKEN = 5
 
 
 @stage("corpus", version=1)
@@ -81,6 +82,7 @@ def train_embedding(
     start: Artifact | None,
 ) -> Output:
     """`text` is a corpus, or its counts for GloVe and MC. CBOW and MC can go on from the embedding `start`."""
+    settings = settings | {"rate": rate_of(settings["rate"])}
     if algorithm in ("glove", "mc"):
         from instability.trainers.factorize import train_glove, train_mc
 
@@ -95,10 +97,7 @@ def train_embedding(
     else:
         from instability.trainers.word2vec import Corpus, train_cbow, train_fasttext
 
-        counts = text["counts"]
-        # gensim drops a word that it is told never occurs.
-        known = {word: max(counts.get(word, 0), 1) for word in vocabulary["words"]}
-        corpus = Corpus(text.path(TOKENS_FILE), sum(counts.values()), known)
+        corpus = Corpus.of(text.path(TOKENS_FILE), text["counts"], vocabulary["words"])
         if algorithm == "fasttext":
             output = {"vectors": train_fasttext(corpus, dim, seed, **settings)}
         else:
@@ -140,11 +139,6 @@ def quantized_pair(pair: Mapping[str, Any], rows: np.ndarray | slice) -> tuple[n
     new = alignment.rotate(pair["new"]["vectors"][rows], pair["rotation"]["rotation"])
     bits, clip = pair["bits"], pair["clip"]["clip"]
     return quantize(pair["old"]["vectors"][rows], bits, clip), quantize(new, bits, clip)
-
-
-def grid(**axes: tuple) -> Iterator[dict[str, Any]]:
-    """Every combination of the values on the axes."""
-    return (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
 
 
 @dataclass(frozen=True)
@@ -190,7 +184,7 @@ class WordJobs:
             text=text, places=(start, stop), seed=self.params.corpus_seed, lowercase=self.params.lowercase
         )
         tokens = rough_token_count(text) * (stop - start)
-        return job.costing(tokens * 5e-7, tokens * 5.3)
+        return job.costing(tokens * 5e-7, tokens * _BYTES_A_TOKEN)
 
     def embedding(
         self, corpus: Job, algorithm: str, dim: int, seed: int, start: Job | None = None, **changes: Any
@@ -204,8 +198,9 @@ class WordJobs:
                 6e-8 + dim * 1.8e-9 if algorithm == "glove" else 2e-8 + dim * 5e-10
             )
         else:
-            text, settings = corpus, settings | {"window": self.params.window}
-            an_epoch = self.tokens * (3e-7 + dim * 1.3e-9) * (1 if algorithm == "cbow" else 12)
+            text, settings = corpus, {"window": self.params.window} | settings
+            a_token = (8e-7 + dim * 3.5e-9) * (1 if algorithm == "cbow" else settings["window"] / 2)
+            an_epoch = corpus.disk_bytes / _BYTES_A_TOKEN * a_token
         job = train_embedding(
             algorithm=algorithm,
             dim=dim,

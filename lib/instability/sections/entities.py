@@ -11,12 +11,12 @@ from instability.data.conll import conll_sources, read_conll
 from instability.data.sources import Source
 from instability.downstream.bags import look_up
 from instability.downstream.scores import HELD_OUT, as_rows, percent
-from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
-from instability.sections import Cell, folders_of
-from instability.sections.embeddings import WordJobs, grid, quantized_pair
-from instability.sections.sentences import rate_of, sentences_of, stored_sentences
+from instability.sections import Cell, folders_of, grid
+from instability.sections.embeddings import WordJobs, quantized_pair
+from instability.sections.sentences import sentences_of, stored_sentences
+from instability.sections.tuning import rate_of, trial_score, tuned_rate
 from instability.store import Artifact
 
 if TYPE_CHECKING:
@@ -57,24 +57,12 @@ def try_rate(
 ) -> Output:
     from instability.downstream.tagger import train_tagger
 
-    data = _tagged(task)
-    try:
-        predicted = train_tagger(
-            embedding["vectors"][task["rows"]], data, seed, work.device, rate=rate, **settings
+    data, vectors = _tagged(task), embedding["vectors"][task["rows"]]
+    return trial_score(
+        lambda: data.f1(
+            train_tagger(vectors, data, seed, work.device, rate=rate, **settings), HELD_OUT["valid"]
         )
-    except InputError:
-        return {"f1": None}  # it diverged, which rules the rate out
-    return {"f1": data.f1(predicted, HELD_OUT["valid"])}
-
-
-@stage("best rate", version=1)
-def best_rate(work: Work, rates: list[float], trials: list[list[Artifact]], score: str) -> Output:
-    """The rate whose trials, one a seed, have the highest mean `score`; None marks one that diverged."""
-    scores = {rate: [trial[score] for trial in seeds] for rate, seeds in zip(rates, trials, strict=True)}
-    means = {rate: float(np.mean(values)) for rate, values in scores.items() if None not in values}
-    if not means:
-        raise InputError("every learning rate diverged; add a smaller one")
-    return {"rate": max(means, key=means.__getitem__), "scores": list(means.items())}
+    )
 
 
 @stage("taggers", version=1)
@@ -134,16 +122,13 @@ class EntityJobs:
 
     def rate(self, algorithm: str) -> Job | float:
         params = self.params
-        if len(params.ner_rates) == 1:
-            return params.ner_rates[0]
 
         def trial(rate: float, seed: int) -> Job:
             embedding = self.words.old(algorithm, params.tuning_dim, seed)
             job = try_rate(embedding=embedding, task=self.task, rate=rate, seed=seed, settings=self.settings)
             return job.costing(self._model_seconds(params.tuning_dim))
 
-        trials = [[trial(rate, seed) for seed in params.tuning_seeds] for rate in params.ner_rates]
-        return best_rate(rates=params.ner_rates, trials=trials, score="f1")
+        return tuned_rate(params.ner_rates, params.tuning_seeds, trial)
 
     def taggers(self, rate: Job | float, algorithm: str, dim: int, bits: int, seed: int) -> Job:
         pair = self.words.pair(algorithm, dim, bits, seed)

@@ -22,6 +22,7 @@ from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
 from instability.sections import Cell, folders_of
 from instability.sections.embeddings import WordJobs, quantized_pair
+from instability.sections.tuning import rate_of
 from instability.store import Artifact
 
 
@@ -77,11 +78,6 @@ def tune_linear(
         seed: sentences.means(e["vectors"][sentences.rows]) for seed, e in zip(seeds, embeddings, strict=True)
     }
     return search_rate(features, task, search, work.device)
-
-
-def rate_of(rate: Artifact | float) -> float:
-    """A rate argument is a search's result, or the only rate that there was."""
-    return rate["rate"] if isinstance(rate, Artifact) else rate
 
 
 def predictions(
@@ -141,27 +137,16 @@ class SentenceJobs:
         )
         return job.costing(0.3, 1e6)
 
-    def rate(self, algorithm: str, task: str) -> Job | float:
+    def training(self, algorithm: str, task: str) -> dict[str, Any]:
         params = self.params
-        if len(params.linear_rates) == 1:
-            return params.linear_rates[0]
-        job = tune_linear(
+        search = tune_linear(
             embeddings=[self.words.old(algorithm, params.tuning_dim, seed) for seed in params.tuning_seeds],
             seeds=params.tuning_seeds,
             task=self.tokens(task),
             search=params.starting_with("linear_"),
         )
-        return job.costing(
-            len(params.linear_rates) * len(params.tuning_seeds) * self.model_seconds(params.tuning_dim)
-        )
-
-    def training(self, algorithm: str, task: str) -> dict[str, Any]:
-        """The arguments that `predictions` reads."""
-        return {
-            "rate": self.rate(algorithm, task),
-            "epochs": self.params.linear_epochs,
-            "batch": self.params.linear_batch,
-        }
+        models = len(params.linear_rates) * len(params.tuning_seeds)
+        return linear_training(params, search.costing(models * self.model_seconds(params.tuning_dim)))
 
     def linear(self, pair: dict[str, Any], algorithm: str, task: str, seed: int, **changes: Any) -> Job:
         """`changes` replace arguments, such as `rate` or `new_seeds`."""
@@ -176,6 +161,12 @@ class SentenceJobs:
 
     def model_seconds(self, dim: int) -> float:
         return (self.params.linear_epochs + 15) * (3e-4 + dim * 4e-6)
+
+
+def linear_training(params: Params, search: Job) -> dict[str, Any]:
+    """The arguments that `predictions` reads. `search` is used only if there are rates to choose from."""
+    rate = search if len(params.linear_rates) > 1 else params.linear_rates[0]
+    return {"rate": rate, "epochs": params.linear_epochs, "batch": params.linear_batch}
 
 
 def task_jobs(params: Params, tasks: Sequence[str]) -> dict[str, Job]:

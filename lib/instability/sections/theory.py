@@ -10,8 +10,8 @@ from instability.downstream.scores import percent
 from instability.jobs import Output, Work, stage
 from instability.measures.eigenspace import eigenspace_instability, prepare_anchors
 from instability.params import Params
-from instability.sections import Cell, no_rows
-from instability.sections.embeddings import WordJobs, grid, quantized_pair
+from instability.sections import Cell, grid, no_rows
+from instability.sections.embeddings import WordJobs, quantized_pair
 from instability.store import Artifact
 
 

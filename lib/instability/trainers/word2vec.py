@@ -1,5 +1,6 @@
 """CBOW and fastText skip-gram, through gensim."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,11 @@ class Corpus:
     tokens: int
     counts: dict[str, int]
 
+    @classmethod
+    def of(cls, path: Path, counts: Mapping[str, int], words: Sequence[str]) -> "Corpus":
+        # gensim drops a word that it is told never occurs.
+        return cls(path, sum(counts.values()), {word: max(counts.get(word, 0), 1) for word in words})
+
 
 def train_cbow(
     corpus: Corpus, dim: int, seed: int, start: tuple[np.ndarray, np.ndarray] | None = None, **settings: Any
@@ -27,6 +33,16 @@ def train_cbow(
         model.wv.vectors[:], model.syn1neg[:] = start
     _train(model, corpus)
     return model.wv.vectors, model.syn1neg
+
+
+def learn_outputs(corpus: Corpus, vectors: np.ndarray, seed: int, **settings: Any) -> np.ndarray:
+    """An output layer for fixed word vectors, from one pass at gensim's usual rate."""
+    from gensim.models import Word2Vec
+
+    model = _prepared(Word2Vec, corpus, vectors.shape[1], seed, epochs=1, rate=0.025, **settings)
+    model.wv.vectors[:], model.wv.vectors_lockf = vectors, np.zeros(1, np.float32)
+    _train(model, corpus)
+    return model.syn1neg
 
 
 def train_fasttext(corpus: Corpus, dim: int, seed: int, *, buckets: int, **settings: Any) -> np.ndarray:

@@ -1,0 +1,262 @@
+"""BERT: a pair pre-trained on the two corpora, frozen, with its last layer's output quantized."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from instability.data.corpora import token_lines
+from instability.data.tokens import tokenize
+from instability.device import to_numpy
+from instability.downstream.scores import HELD_OUT, percent
+from instability.jobs import Job, Output, Work, stage
+from instability.params import Params
+from instability.quantization import best_clips, quantize
+from instability.sections import Cell, grid
+from instability.sections.embeddings import TOKENS_FILE, WordJobs
+from instability.sections.sentences import compared, linear_training, predictions, search_rate, task_jobs
+from instability.sections.tuning import rate_of, tuned_rate
+from instability.store import Artifact
+
+_IDS_FILE = "ids.int32"
+_CLIP_SENTENCES = 500
+_PIECES_A_TASK = 3e5
+
+
+@stage("wordpieces", version=1)
+def learn_wordpieces(work: Work, corpus: Artifact, size: int) -> Output:
+    from instability.trainers.wordpiece import learn_pieces
+
+    return {
+        "pieces": learn_pieces(map(" ".join, token_lines(corpus.path(TOKENS_FILE))), corpus["counts"], size)
+    }
+
+
+@stage("piece ids", version=1)
+def encode_corpus(work: Work, corpus: Artifact, pieces: Artifact) -> Output:
+    from instability.trainers.wordpiece import piece_encoder
+
+    encode = piece_encoder(pieces["pieces"])
+    with (work.folder / _IDS_FILE).open("wb") as out:
+        for line in token_lines(corpus.path(TOKENS_FILE)):
+            out.write(np.array(encode(line), np.int32).tobytes())
+    return {"pieces": len(pieces["pieces"])}
+
+
+@stage("task pieces", version=1)
+def encode_task(work: Work, task: Artifact, pieces: Artifact, lowercase: bool, length: int) -> Output:
+    from instability.trainers.wordpiece import CLS, SEP, piece_encoder
+
+    encode = piece_encoder(pieces["pieces"])
+    sentences = [[CLS, *encode(tokenize(text, lowercase))[: length - 2], SEP] for text in task["texts"]]
+    return {"sentences": sentences, "labels": task["labels"], "splits": task["splits"]}
+
+
+@stage("bert", version=1)
+def pretrain_bert(
+    work: Work,
+    text: Artifact,
+    dim: int,
+    seed: int,
+    rate: Artifact | float,
+    steps: int,
+    settings: dict[str, Any],
+) -> Output:
+    """With no steps, this is the untrained network that pre-training starts from."""
+    from instability.trainers.bert import Masking, new_bert, pretrain
+
+    shape = {"pieces": text["pieces"], "width": dim} | {
+        key: settings[key] for key in ("layers", "length", "dropout")
+    }
+    model = new_bert(**shape, seed=seed, device=work.device)
+    masking = Masking(settings["batch"], settings["length"], settings["masked"], text["pieces"])
+    ids = np.memmap(text.path(_IDS_FILE), np.int32, "r")
+    curve, loss = pretrain(
+        model, ids, masking, steps, rate_of(rate), seed, work.device, checkpoint=work.scratch / "state.pt"
+    )
+    weights = {name: to_numpy(tensor) for name, tensor in model.bert.state_dict().items()}
+    return weights | {"shape": shape, "curve": curve, "score": -loss}
+
+
+@stage("bert losses", version=1)
+def record_losses(work: Work, old: Artifact, new: Artifact) -> Output:
+    """The curves alone, apart from the weights."""
+    rows = [
+        {"metric": f"held_out_loss_{side}", "value": -bert["score"]}
+        for side, bert in (("old", old), ("new", new))
+    ]
+    return {"rows": rows, "old": old["curve"], "new": new["curve"]}
+
+
+def _frozen(bert: Artifact, device: str) -> Any:
+    from instability.device import to_device
+    from instability.trainers.bert import new_bert
+
+    model = new_bert(**bert["shape"], seed=0, device=device).bert
+    model.load_state_dict({name: to_device(bert[name], device) for name in model.state_dict()})
+    return model
+
+
+def _clips(model: Any, task: Artifact, precisions: Sequence[int], device: str) -> dict[int, float]:
+    from instability.trainers.encoder import token_states
+
+    sentences, train = task["sentences"], np.flatnonzero(task["splits"] == 0)
+    sample = [sentences[i] for i in np.random.default_rng(0).permutation(train)[:_CLIP_SENTENCES]]
+    states = np.concatenate([batch.ravel() for _, batch in token_states(model, sample, device)])
+    return dict(zip(precisions, best_clips(states, precisions), strict=True))
+
+
+def _means(model: Any, task: Artifact, clips: dict[int, float], device: str) -> list[np.ndarray]:
+    """For each precision, every sentence's mean over its quantized token vectors."""
+    from instability.trainers.encoder import token_states
+
+    sentences = task["sentences"]
+    features = np.empty((len(clips), len(sentences), model.config.hidden_size), np.float32)
+    for members, states in token_states(model, sentences, device):
+        for slot, (bits, clip) in enumerate(clips.items()):
+            features[slot, members] = (
+                quantize(states.reshape(len(members), -1), bits, clip).reshape(states.shape).mean(1)
+            )
+    return list(features)
+
+
+@stage("bert linear rate", version=1)
+def tune_on_bert(work: Work, berts: list[Artifact], seeds: list[int], task: Artifact, search: dict) -> Output:
+    features = [_means(_frozen(bert, work.device), task, {32: 0}, work.device)[0] for bert in berts]
+    return search_rate(dict(zip(seeds, features, strict=True)), task, search, work.device)
+
+
+@stage("bert linear models", version=1, batched=True)
+def train_on_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
+    """A batch is one pair and one task at several precisions, so each network runs once."""
+    first, task = calls[0], calls[0]["task"]
+    models = [_frozen(first[side], device) for side in ("old", "new")]
+    clips = _clips(models[0], task, [call["bits"] for call in calls], device)
+    old, new = (
+        predictions(_means(m, task, clips, device), task, first, [first["seed"]] * 2, device) for m in models
+    )
+    return [compared(*both, task) for both in zip(old, new, strict=True)]
+
+
+@stage("bert baselines", version=1)
+def score_baselines(work: Work, untrained: Artifact, task: Artifact, seed: int, search: dict) -> Output:
+    """The untrained network gets a learning-rate search of its own, so that it is no straw man."""
+    features = _means(_frozen(untrained, work.device), task, {32: 0}, work.device)
+    rate = search_rate({seed: features[0]}, task, search, work.device)["rate"]
+    labels, splits = task["labels"], task["splits"]
+    guesses = {
+        "untrained": predictions(features, task, search | {"rate": rate}, (seed, seed), work.device)[0],
+        "majority": np.bincount(labels[splits == 0]).argmax(),
+    }
+    rows = [
+        {
+            "variant": variant,
+            "split": name,
+            "metric": "quality_new",
+            "value": percent((guess == labels)[splits == split]),
+        }
+        for variant, guess in guesses.items()
+        for name, split in HELD_OUT.items()
+    ]
+    return {"rows": rows}
+
+
+@dataclass(frozen=True)
+class BertJobs:
+    words: WordJobs
+
+    @property
+    def params(self) -> Params:
+        return self.words.params
+
+    @cached_property
+    def pieces(self) -> Job:
+        return learn_wordpieces(corpus=self.words.old_corpus, size=self.params.bert_pieces).costing(
+            self.words.tokens * 1e-6
+        )
+
+    @cached_property
+    def tasks(self) -> dict[str, Job]:
+        settings = {
+            "pieces": self.pieces,
+            "lowercase": self.params.lowercase,
+            "length": self.params.bert_length,
+        }
+        jobs = task_jobs(self.params, self.params.tasks)
+        return {name: encode_task(task=task, **settings).costing(0.5, 2e6) for name, task in jobs.items()}
+
+    @cached_property
+    def rate(self) -> Job | float:
+        params, old = self.params, self.words.old_corpus
+        return tuned_rate(
+            params.bert_rates,
+            params.tuning_seeds,
+            lambda rate, seed: self.bert(old, params.bert_tuning_width, seed, rate),
+        )
+
+    def bert(
+        self, corpus: Job, dim: int, seed: int, rate: Job | float | None = None, trained: bool = True
+    ) -> Job:
+        params, steps = self.params, self.params.bert_steps * trained
+        text = encode_corpus(corpus=corpus, pieces=self.pieces).costing(
+            self.words.tokens * 3e-7, self.words.tokens * 6
+        )
+        settings = {
+            name: getattr(params, f"bert_{name}")
+            for name in ("layers", "length", "dropout", "batch", "masked")
+        }
+        job = pretrain_bert(
+            text=text, dim=dim, seed=seed, rate=rate or self.rate, steps=steps, settings=settings
+        )
+        size = 4 * dim * (params.bert_pieces + 12 * dim * params.bert_layers)
+        return job.costing(
+            3.5 * self._forward_seconds(steps * params.bert_batch * params.bert_length, dim) + 1, size
+        )
+
+    def pair(self, dim: int, seed: int) -> dict[str, Job]:
+        return {
+            "old": self.bert(self.words.old_corpus, dim, seed),
+            "new": self.bert(self.words.new_corpus, dim, seed),
+        }
+
+    def losses(self, dim: int, seed: int) -> Job:
+        return record_losses(**self.pair(dim, seed))
+
+    def linear(self, task: str, dim: int, bits: int, seed: int) -> Job:
+        params, width = self.params, self.params.bert_tuning_width
+        berts = [self.bert(self.words.old_corpus, width, tuning_seed) for tuning_seed in params.tuning_seeds]
+        search = tune_on_bert(
+            berts=berts,
+            seeds=params.tuning_seeds,
+            task=self.tasks[task],
+            search=params.starting_with("linear_"),
+        )
+        training = linear_training(
+            params, search.costing(len(berts) * self._forward_seconds(_PIECES_A_TASK, width))
+        )
+        job = train_on_pair(**self.pair(dim, seed), task=self.tasks[task], bits=bits, seed=seed, **training)
+        seconds = 3 * self._forward_seconds(_PIECES_A_TASK, dim) / len(params.bert_bits)
+        return job.costing(seconds, batch=(task, dim, seed))
+
+    def baselines(self, task: str, dim: int, seed: int) -> Job:
+        untrained = self.bert(self.words.old_corpus, dim, seed, rate=1, trained=False)
+        job = score_baselines(
+            untrained=untrained, task=self.tasks[task], seed=seed, search=self.params.starting_with("linear_")
+        )
+        return job.costing(self._forward_seconds(_PIECES_A_TASK, dim))
+
+    def _forward_seconds(self, pieces: float, dim: int) -> float:
+        return pieces * self.params.bert_layers * (1e-6 + dim * 2e-8 + dim * dim * 5e-10)
+
+
+def cells(params: Params) -> list[Cell]:
+    jobs, shared = BertJobs(WordJobs(params)), {"section": "bert", "algorithm": "bert", "bits": 32}
+    pairs = {"seed": params.bert_seeds, "dim": params.bert_widths}
+    tasks = pairs | {"task": tuple(jobs.tasks)}
+    return [
+        *(Cell(jobs.losses(**keys), shared | keys) for keys in grid(**pairs)),
+        *(Cell(jobs.baselines(**keys), shared | keys) for keys in grid(**tasks)),
+        *(Cell(jobs.linear(**keys), shared | keys) for keys in grid(**tasks, bits=params.bert_bits)),
+    ]

@@ -1,0 +1,162 @@
+"""Appendix E of the paper: the main experiment, with one thing changed at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from instability.downstream.scores import HELD_OUT, percent
+from instability.jobs import Job, Output, Work, stage
+from instability.params import Params
+from instability.sections import Cell, grid
+from instability.sections.embeddings import WordJobs, paired, quantized_pair
+from instability.sections.entities import EntityJobs
+from instability.sections.floor import floor_cell, other_seed
+from instability.sections.sentences import SentenceJobs, compared, sentences_of
+from instability.sections.tuning import rate_of, trial_score, tuned_rate
+from instability.store import Artifact
+
+
+def _classify(
+    vectors: np.ndarray, task: Artifact, rate: float, seed: int, settings: dict, device: str
+) -> np.ndarray:
+    from instability.downstream.classifiers import train_classifier
+
+    return train_classifier(
+        vectors, sentences_of(task), task["labels"], task["splits"], seed, device, rate=rate, **settings
+    )
+
+
+@stage("classifier trial", version=1)
+def try_classifier(
+    work: Work, embedding: Artifact, task: Artifact, rate: float, seed: int, settings: dict
+) -> Output:
+    vectors, valid = embedding["vectors"][task["rows"]], task["splits"] == HELD_OUT["valid"]
+    return trial_score(
+        lambda: percent(
+            (_classify(vectors, task, rate, seed, settings, work.device) == task["labels"])[valid]
+        )
+    )
+
+
+@stage("classifiers", version=1)
+def train_classifier_pair(
+    work: Work, pair: dict[str, Any], task: Artifact, rate: Artifact | float, seed: int, settings: dict
+) -> Output:
+    old, new = (
+        _classify(side, task, rate_of(rate), seed, settings, work.device)
+        for side in quantized_pair(pair, task["rows"])
+    )
+    return compared(old, new, task)
+
+
+def _cell(job: Job, variant: str, **keys: Any) -> Cell:
+    return Cell(job, {"section": "robustness", "variant": variant, **keys})
+
+
+def _reduced_grid(params: Params) -> Iterator[dict[str, Any]]:
+    return grid(
+        algorithm=params.robust_algorithms,
+        seed=params.robust_seeds,
+        dim=params.robust_dims,
+        bits=params.robust_bits,
+    )
+
+
+def _fasttext(jobs: SentenceJobs) -> Iterator[Cell]:
+    params = jobs.params
+    for keys in grid(
+        algorithm=("fasttext",), seed=params.robust_seeds, dim=params.robust_dims, bits=params.bits
+    ):
+        for task in jobs.tasks:
+            yield _cell(
+                jobs.linear(jobs.words.pair(**keys), "fasttext", task, keys["seed"]),
+                "fasttext",
+                task=task,
+                **keys,
+            )
+
+
+def classifier_cells(jobs: SentenceJobs, kind: str) -> Iterator[Cell]:
+    """`kind` is "cnn" or "finetune"."""
+    params, name = jobs.params, next(iter(jobs.tasks))
+    settings = params.starting_with(f"{kind}_") | {"kind": kind}
+    rates, settings["most_sentences"] = settings.pop("rates"), settings.pop("sentences")
+    shared = {"task": jobs.tokens(name), "settings": settings}
+
+    def seconds(dim: int) -> float:
+        return (
+            settings["epochs"]
+            * (settings["most_sentences"] or 8000)
+            * ((1.2e-4 + dim * 3e-6) if kind == "cnn" else 3e-5 + dim * 6e-7)
+        )
+
+    for keys in _reduced_grid(params):
+
+        def trial(rate: float, seed: int, algorithm: str = keys["algorithm"]) -> Job:
+            embedding = jobs.words.old(algorithm, params.tuning_dim, seed)
+            return try_classifier(embedding=embedding, rate=rate, seed=seed, **shared).costing(
+                seconds(params.tuning_dim)
+            )
+
+        rate = tuned_rate(rates, params.tuning_seeds, trial)
+        job = train_classifier_pair(pair=jobs.words.pair(**keys), rate=rate, seed=keys["seed"], **shared)
+        yield _cell(job.costing(2 * seconds(keys["dim"])), kind, task=name, **keys)
+
+
+def crf_cells(params: Params) -> Iterator[Cell]:
+    """Left out when the run has no NER."""
+    changed = params.model_copy(update={"ner_rates": params.crf_rates, "ner_sentences": params.crf_sentences})
+    jobs = EntityJobs(WordJobs(changed), crf=True)
+    for keys in _reduced_grid(params) if params.ner_algorithms else ():
+        yield _cell(jobs.taggers(jobs.rate(keys["algorithm"]), **keys), "crf", task=jobs.task_name, **keys)
+
+
+def _randomness(jobs: SentenceJobs) -> Iterator[Cell]:
+    """Table 13: each source alone, at full precision and at the dimension where rates are chosen."""
+    params = jobs.params
+    for keys in grid(
+        algorithm=params.algorithms, seed=params.seeds, dim=(params.tuning_dim,), task=tuple(jobs.tasks)
+    ):
+        algorithm, seed, dim, task = keys.values()
+        old, other = jobs.words.old(algorithm, dim, seed), other_seed(params, seed)
+        sources = {
+            "initial_weights": (paired(old, old, 32), (other, seed)),
+            "sampling_order": (paired(old, old, 32), (seed, other)),
+            "embedding_data": (jobs.words.pair(algorithm, dim, 32, seed), (seed, seed)),
+        }
+        for variant, (pair, seeds) in sources.items():
+            yield _cell(jobs.linear(pair, algorithm, task, seed, new_seeds=seeds), variant, bits=32, **keys)
+        if dim not in params.dims:  # otherwise the floor's own cells hold it
+            yield floor_cell(jobs, **keys)
+
+
+def _different_seeds(jobs: SentenceJobs) -> Iterator[Cell]:
+    task = next(iter(jobs.tasks))
+    for keys in jobs.words.cells():
+        other = other_seed(jobs.params, keys["seed"])
+        job = jobs.linear(
+            jobs.words.pair(**keys), keys["algorithm"], task, keys["seed"], new_seeds=(other, other)
+        )
+        yield _cell(job, "different_seeds", task=task, **keys)
+
+
+def _learning_rates(jobs: SentenceJobs) -> Iterator[Cell]:
+    params = jobs.params
+    for keys in grid(algorithm=params.algorithms, seed=params.seeds, dim=(params.tuning_dim,), bits=(32,)):
+        for varied in grid(task=tuple(jobs.tasks), rate=params.linear_rates):
+            job = jobs.linear(jobs.words.pair(**keys), keys["algorithm"], seed=keys["seed"], **varied)
+            yield _cell(job, "learning_rate", task=varied["task"], setting=varied["rate"], **keys)
+
+
+def cells(params: Params) -> list[Cell]:
+    jobs = SentenceJobs(WordJobs(params))
+    return [
+        *_fasttext(jobs),
+        *classifier_cells(jobs, "cnn"),
+        *classifier_cells(jobs, "finetune"),
+        *crf_cells(params),
+        *_randomness(jobs),
+        *_different_seeds(jobs),
+        *_learning_rates(jobs),
+    ]

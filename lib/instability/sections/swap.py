@@ -1,0 +1,67 @@
+"""Swapping one pretrained sentence encoder for another, with the stored sentence vectors quantized."""
+
+from typing import Any
+
+from instability import alignment
+from instability.data.models import encoder_source
+from instability.data.sources import Source
+from instability.device import make_torch_repeatable
+from instability.jobs import Job, Output, Work, stage
+from instability.params import Params
+from instability.quantization import best_clip, quantize
+from instability.sections import Cell, folders_of, grid
+from instability.sections.sentences import compared, linear_training, predictions, search_rate, task_jobs
+from instability.store import Artifact
+
+
+@stage("sentence vectors", version=1)
+def encode_texts(work: Work, encoder: Source, task: Artifact) -> Output:
+    from instability.trainers.encoder import encode_sentences
+
+    make_torch_repeatable()
+    return {"vectors": encode_sentences(encoder.fetch()[0], task["texts"], work.device)}
+
+
+def sentence_vectors(params: Params, encoder: str, task: Job) -> Job:
+    """`task` is any job with "texts"."""
+    return encode_texts(encoder=encoder_source(encoder, folders_of(params)), task=task).costing(150, 1.6e7)
+
+
+@stage("encoder linear rate", version=1)
+def tune_on_vectors(work: Work, old: Artifact, seeds: list[int], task: Artifact, search: dict) -> Output:
+    return search_rate(dict.fromkeys(seeds, old["vectors"]), task, search, work.device)
+
+
+@stage("encoder linear models", version=1)
+def train_on_swap(
+    work: Work, old: Artifact, new: Artifact, task: Artifact, bits: int, seed: int, **training: Any
+) -> Output:
+    """The rotation and the clip value come from the training sentences alone."""
+    x, y, train = old["vectors"], new["vectors"], task["splits"] == 0
+    clip = best_clip(x[train], bits)
+    sides = [
+        quantize(side, bits, clip)
+        for side in (x, y, alignment.rotate(y, alignment.rotation(y[train], x[train])))
+    ]
+    before, *after = (predictions([side], task, training, (seed, seed), work.device)[0] for side in sides)
+    rows = [
+        row | {"variant": variant, "dim": x.shape[1]}
+        for variant, predicted in zip(("swap", "swap_aligned"), after, strict=True)
+        for row in compared(before, predicted, task)["rows"]
+    ]
+    return {"rows": rows}
+
+
+def cells(params: Params) -> list[Cell]:
+    found = []
+    for name, task in task_jobs(params, params.tasks if params.bert_swap else ()).items():
+        old, new = (sentence_vectors(params, encoder, task) for encoder in params.bert_swap)
+        search = tune_on_vectors(
+            old=old, seeds=params.tuning_seeds, task=task, search=params.starting_with("linear_")
+        )
+        for keys in grid(seed=params.bert_seeds, bits=params.bert_bits):
+            job = train_on_swap(
+                old=old, new=new, task=task, **keys, **linear_training(params, search.costing(2))
+            )
+            found.append(Cell(job.costing(1), {"section": "bert", "algorithm": "bert", "task": name, **keys}))
+    return found

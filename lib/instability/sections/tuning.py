@@ -1,0 +1,40 @@
+"""Learning rates that are chosen by trial jobs on validation data."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from instability.errors import InputError
+from instability.jobs import Job, Output, Work, stage
+from instability.store import Artifact
+
+
+def rate_of(rate: Artifact | float) -> float:
+    """A rate argument is a search's result, or the only rate that there was."""
+    return rate["rate"] if isinstance(rate, Artifact) else rate
+
+
+@stage("best rate", version=1)
+def best_rate(work: Work, rates: list[float], trials: list[list[Artifact]]) -> Output:
+    scores = {rate: [trial["score"] for trial in seeds] for rate, seeds in zip(rates, trials, strict=True)}
+    means = {rate: float(np.mean(values)) for rate, values in scores.items() if None not in values}
+    if not means:
+        raise InputError("every learning rate diverged; add a smaller one")
+    return {"rate": max(means, key=means.__getitem__), "scores": list(means.items())}
+
+
+def tuned_rate(
+    rates: Sequence[float], seeds: Sequence[int], trial: Callable[[float, int], Job]
+) -> Job | float:
+    """The rate whose trials have the highest mean "score" over the seeds. A score of None rules a rate out."""
+    if len(rates) == 1:
+        return rates[0]
+    return best_rate(rates=rates, trials=[[trial(rate, seed) for seed in seeds] for rate in rates])
+
+
+def trial_score(score: Callable[[], float]) -> Output:
+    """A trial's output; its score is None if training diverged."""
+    try:
+        return {"score": score()}
+    except InputError:
+        return {"score": None}

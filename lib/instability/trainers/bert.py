@@ -1,0 +1,117 @@
+"""Pre-trains a shallow BERT by masked language modelling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import BertConfig, BertForMaskedLM
+
+from instability.device import to_device
+from instability.downstream.loop import build, fit
+from instability.errors import InputError
+from instability.trainers.wordpiece import CLS, MASK, SEP, SPECIAL
+
+_HEAD_WIDTH = 64
+_HELD_OUT_SHARE, _HELD_OUT_BATCHES = 0.01, 8
+# Training goes in rounds, each with one learning rate, one point on the loss curve and a chance to save.
+_FEWEST_ROUNDS, _LONGEST_ROUND = 30, 500
+
+
+@dataclass(frozen=True)
+class Masking:
+    """Draws batches of `batch` windows of `length` pieces, and hides `share` of each window."""
+
+    batch: int
+    length: int
+    share: float
+    pieces: int
+
+    def draw(self, ids: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The inputs (batch, length), and the flat positions and true ids of the hidden pieces."""
+        inner = self.length - 2
+        windows = ids[random.integers(len(ids) - inner + 1, size=(self.batch, 1)) + np.arange(inner)]
+        inputs = np.c_[np.full(self.batch, CLS), windows, np.full(self.batch, SEP)].astype(np.int64)
+        hidden = np.argsort(random.random((self.batch, inner)))[:, : max(round(self.share * inner), 1)] + 1
+        positions = (hidden + self.length * np.arange(self.batch)[:, None]).ravel()
+        answers, luck = inputs.flat[positions], random.random(len(positions))
+        others = random.integers(len(SPECIAL), self.pieces, len(positions))
+        inputs.flat[positions] = np.select(
+            [luck < 0.8, luck < 0.9], [MASK, others], answers
+        )  # BERT's 80/10/10
+        return inputs, positions, answers
+
+
+def new_bert(
+    pieces: int, width: int, layers: int, length: int, dropout: float, seed: int, device: str
+) -> Any:
+    heads = next(count for count in range(max(width // _HEAD_WIDTH, 2), 0, -1) if width % count == 0)
+    config = BertConfig(
+        vocab_size=pieces,
+        hidden_size=width,
+        num_hidden_layers=layers,
+        num_attention_heads=heads,
+        intermediate_size=4 * width,
+        max_position_embeddings=length,
+        hidden_dropout_prob=dropout,
+        attention_probs_dropout_prob=dropout,
+        # CUDA's fused attention has no deterministic backward pass.
+        attn_implementation="sdpa" if device == "cpu" else "eager",
+    )
+    return build(lambda: BertForMaskedLM(config), seed, device)
+
+
+def masked_loss(model: Any, drawn: tuple[np.ndarray, ...], device: str) -> torch.Tensor:
+    """The mean cross-entropy of the hidden pieces. The costly output layer sees only those."""
+    inputs, positions, answers = (to_device(array, device) for array in drawn)
+    states = model.bert(input_ids=inputs).last_hidden_state.flatten(0, 1)[positions]
+    return -model.cls(states).log_softmax(dim=1).gather(1, answers[:, None]).mean()
+
+
+def pretrain(
+    model: Any,
+    ids: np.ndarray,
+    masking: Masking,
+    steps: int,
+    rate: float,
+    seed: int,
+    device: str,
+    **saving: Path | float,
+) -> tuple[list[tuple[int, float]], float]:
+    """Returns the loss curve as (step, mean loss since the last point), and the loss on held-out text."""
+    held_out = max(round(len(ids) * _HELD_OUT_SHARE), masking.length)
+    if len(ids) < 2 * held_out:
+        raise InputError(f"the corpus has {len(ids)} pieces, too few for bert_length {masking.length}")
+    ends = (
+        np.linspace(0, steps, min(steps, max(_FEWEST_ROUNDS, steps // _LONGEST_ROUND)) + 1)
+        .round()
+        .astype(int)
+    )
+    progress = (ends[1:] + ends[:-1]) / 2 / max(steps, 1)
+
+    def losses(random: np.random.Generator, round_index: int) -> Iterator[torch.Tensor]:
+        for _ in range(ends[round_index], ends[round_index + 1]):
+            yield masked_loss(model, masking.draw(ids[:-held_out], random), device)
+
+    # A tenth of the steps warm up, and then the rate falls linearly.
+    factors = np.minimum(progress / 0.1, (1 - progress) / 0.9).tolist()
+    history = fit(
+        model,
+        losses,
+        optimizer="adamw",
+        rate=rate,
+        epochs=len(factors),
+        seed=seed,
+        clip_norm=1,
+        rate_factors=factors,
+        **saving,  # type: ignore[arg-type]
+    )
+    random = np.random.default_rng(0)
+    with torch.no_grad():
+        checks = [
+            masked_loss(model, masking.draw(ids[-held_out:], random), device).item()
+            for _ in range(_HELD_OUT_BATCHES)
+        ]
+    return list(zip(ends[1:].tolist(), history["losses"], strict=True)), float(np.mean(checks))

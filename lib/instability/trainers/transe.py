@@ -1,0 +1,124 @@
+"""TransE: a true triple should have a small L1 distance ‖head + relation − tail‖."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from instability.compiled import compiled
+from instability.errors import InputError
+
+
+@dataclass(frozen=True)
+class TransE:
+    entities: np.ndarray
+    relations: np.ndarray
+
+    def distances(self, triples: np.ndarray) -> np.ndarray:
+        heads, relations, tails = triples.T
+        gaps = self.entities[heads].astype(np.float64) + self.relations[relations] - self.entities[tails]
+        return np.abs(gaps).sum(axis=1)
+
+
+def initial_model(entities: int, relations: int, dim: int, seed: int) -> TransE:
+    rows = np.random.default_rng(seed).uniform(-1, 1, (entities + relations, dim))
+    rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+    return TransE(rows[:entities], rows[entities:])
+
+
+def corrupt(triples: np.ndarray, entities: int, random: np.random.Generator) -> np.ndarray:
+    """Each triple with its head or its tail, by a fair coin, replaced by another entity."""
+    corrupted, rows = triples.copy(), np.arange(len(triples))
+    sides = 2 * random.integers(2, size=len(triples))
+    corrupted[rows, sides] = (triples[rows, sides] + random.integers(1, entities, len(triples))) % entities
+    return corrupted
+
+
+def train_epoch(
+    model: TransE, triples: np.ndarray, random: np.random.Generator, rate: float, margin: float, batches: int
+) -> float:
+    true = np.take(triples, random.permutation(len(triples)), axis=0)
+    false = corrupt(true, len(model.entities), random)
+    size = -(-len(true) // batches)
+    return sgd_epoch(model.entities, model.relations, true, false, size, np.float32(rate), np.float32(margin))
+
+
+def train_transe(
+    model: TransE,
+    triples: np.ndarray,
+    seed: int,
+    validate: Callable[[TransE], float],
+    *,
+    rate: float,
+    margin: float,
+    batches: int,
+    epochs: int,
+    check_every: int,
+    patience: int,
+) -> tuple[TransE, list[float]]:
+    """The model at its lowest `validate` score, and each check's score. It stops after `patience` checks in vain."""
+    random, scores, best = np.random.default_rng([seed, 5]), list[float](), model
+    for epoch in range(1, epochs + 1):
+        if not np.isfinite(train_epoch(model, triples, random, rate, margin, batches)):
+            raise InputError(f"training diverged in epoch {epoch}; lower kge_rates")
+        if epoch % check_every == 0 or epoch == epochs:
+            scores.append(validate(model))
+            checks_since_best = len(scores) - 1 - int(np.argmin(scores))
+            if checks_since_best == 0:
+                best = TransE(model.entities.copy(), model.relations.copy())
+            elif checks_since_best >= patience:
+                break
+    return best, scores
+
+
+@compiled
+def sgd_epoch(
+    entities: np.ndarray,
+    relations: np.ndarray,
+    true: np.ndarray,
+    false: np.ndarray,
+    size: int,
+    rate: np.float32,
+    margin: np.float32,
+) -> float:
+    """SGD on each batch's summed margin loss, in place; entities return to unit length after each batch."""
+    dim, total = entities.shape[1], 0.0
+    entity_slopes, relation_slopes = np.zeros_like(entities), np.zeros_like(relations)
+    touched, signs = np.zeros(len(entities), np.bool_), np.empty(dim, np.float32)
+    for start in range(0, len(true), size):
+        for row in range(start, min(start + size, len(true))):
+            h, r, t, false_h, false_t = true[row, 0], true[row, 1], true[row, 2], false[row, 0], false[row, 2]
+            loss = margin
+            for i in range(dim):
+                loss += abs(entities[h, i] + relations[r, i] - entities[t, i])
+                loss -= abs(entities[false_h, i] + relations[r, i] - entities[false_t, i])
+            if loss <= 0:
+                continue
+            total += loss
+            for head, tail, direction in ((h, t, np.float32(1)), (false_h, false_t, np.float32(-1))):
+                for i in range(dim):
+                    signs[i] = (
+                        direction if entities[head, i] + relations[r, i] > entities[tail, i] else -direction
+                    )
+                for i in range(dim):
+                    entity_slopes[head, i] += signs[i]
+                for i in range(dim):
+                    entity_slopes[tail, i] -= signs[i]
+                for i in range(dim):
+                    relation_slopes[r, i] += signs[i]
+                touched[head] = touched[tail] = True
+        for r in range(len(relations)):
+            for i in range(dim):
+                relations[r, i] -= rate * relation_slopes[r, i]
+                relation_slopes[r, i] = 0
+        for e in range(len(entities)):
+            if touched[e]:
+                touched[e], square = False, np.float32(0)
+                for i in range(dim):
+                    entities[e, i] -= rate * entity_slopes[e, i]
+                    entity_slopes[e, i] = 0
+                    square += entities[e, i] * entities[e, i]
+                scale = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+                for i in range(dim):
+                    entities[e, i] *= scale
+    return total / len(true)
