@@ -7,9 +7,25 @@ parts:
       - file: theory
       - file: measures
       - file: selection
+  - caption: Beyond word embeddings
+    chapters:
+      - file: kge
+      - file: bert
+  - caption: Pushing on the tradeoff
+    chapters:
+      - file: robustness
+      - file: remedies
   - caption: Guide
     chapters:
-      - file: guide/data
-      - file: guide/departures
+      - file: guide/rerunning
+      - file: guide/own-data
+      - file: guide/paper-scale
       - file: guide/parameters
+      - file: guide/api
+      - file: guide/benchmarks
+      - file: guide/architecture
+  - caption: Sources
+    chapters:
+      - file: guide/departures
+      - file: guide/data
       - file: bibliography

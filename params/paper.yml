@@ -70,3 +70,51 @@ knn_queries: 1000
 measure_words: 10000
 anchor_dim: 800
 fit_below: 1000
+
+# Appendix C.5 and Table 7. FB15K's files go in the data folder too.
+kge_graph: fb15k
+kge_fraction: 0.95
+kge_dims: [10, 20, 50, 100, 200, 400]
+kge_seeds: [0, 1, 2]
+kge_rates: [1.0e-5, 0.0001, 0.001, 0.01, 0.1]
+kge_tuning_dim: 50
+kge_margin: 1
+kge_batches: 100
+kge_epochs: 1000
+kge_check_every: 1
+kge_patience: 10
+
+# Appendix C.6. It gives the layers, the widths and about 200 million tokens; the rest is BERT's usual.
+bert_widths: [192, 384, 768, 1536, 3072]
+bert_layers: 3
+bert_seeds: [0, 1, 2]
+bert_tuning_width: 768
+bert_corpus_share: 0.1
+bert_pieces: 30000
+bert_length: 128
+bert_batch: 256
+bert_steps: 25000
+bert_dropout: 0.1
+bert_rates: [3.0e-5, 0.0001, 0.0003]
+
+# Appendix E and Table 12.
+robust_algorithms: [cbow, mc]
+robust_dims: [25, 50, 100, 200, 400, 800]
+robust_bits: [1, 2, 4, 8, 16, 32]
+robust_seeds: [0, 1, 2]
+robust_fasttext_share: 1
+cnn_rates: [1.0e-5, 0.0001, 0.001, 0.01, 0.1]
+cnn_epochs: 100
+cnn_sentences: 0
+finetune_rates: [1.0e-5, 0.0001, 0.001, 0.01, 0.1, 1, 10]
+finetune_epochs: 100
+crf_rates: [0.001, 0.01, 0.1, 1, 10]
+crf_sentences: 0
+
+# The remedies are not in the paper.
+remedy_seeds: [0, 1, 2]
+remedy_share: 0.99
+remedy_first_share: 0.8
+remedy_warm_epochs: 5
+remedy_margins: [0.6, 0.75, 1, 1.5]
+remedy_text_examples: 1000000

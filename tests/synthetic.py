@@ -32,7 +32,17 @@ def conll_text(count, seed):
     return "\n".join("".join(f"{w} {tags.get(w[0], 'O')}\n" for w in words) for words in sentences)
 
 
+def triples_text():
+    """Places on a 12 × 12 grid, and the steps between them."""
+    steps = {"east": (1, 0), "north": (0, 1), "north-east": (1, 1), "far east": (2, 0)}
+    moves = [
+        (x, y, name, x + dx, y + dy) for x in range(12) for y in range(12) for name, (dx, dy) in steps.items()
+    ]
+    return "".join(f"{x},{y}\t{name}\t{u},{v}\n" for x, y, name, u, v in moves if max(u, v) < 12)
+
+
 def write_inputs(folder):
+    (folder / "graph.tsv").write_text(triples_text())
     (folder / "corpus.txt").write_text(corpus_text())
     # The markup must reach the pages as text.
     rows = "".join(f"{text} <b>$x$</b>,{label}\n" for text, label in labelled_rows())

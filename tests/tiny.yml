@@ -35,3 +35,35 @@ ner_bits: [1, 32]
 ner_rates: [0.03]
 ner_epochs: 2
 ner_hidden: 8
+
+kge_graph: graph.tsv
+kge_dims: [4, 16]
+kge_bits: [1, 32]
+kge_seeds: [0]
+kge_rates: [0.003, 0.03]
+kge_tuning_dim: 16
+kge_batches: 10
+kge_epochs: 40
+
+bert_widths: [16]
+bert_bits: [1, 32]
+bert_tuning_width: 16
+bert_pieces: 400
+bert_length: 16
+bert_steps: 30
+bert_rates: [0.01]
+
+robust_dims: [8]
+robust_bits: [1]
+cnn_channels: 8
+cnn_rates: [0.01]
+cnn_epochs: 1
+finetune_rates: [0.03]
+finetune_epochs: 1
+crf_rates: [0.03]
+
+remedy_dim: 8
+remedy_first_share: 0.3
+remedy_warm_rates: [0.3]
+remedy_margins: [0.75]
+remedy_distill_weights: [0.6]

@@ -8,6 +8,9 @@ import pandas as pd
 from instability.analysis.cells import CELL, with_distances
 from instability.errors import InputError
 from instability.params import load_params
+from instability.sections import grid
+from instability.sections.bert import BertJobs
+from instability.sections.embeddings import WordJobs
 from instability.sections.sentences import flipped_sentences, task_jobs
 from instability.study import Study
 
@@ -75,3 +78,15 @@ def first_flips(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
     return flipped_sentences(
         study.result(task_jobs(study.params, study.params.tasks)[first["task"]]), models
     ), cell.keys
+
+
+def bert_curves(study: Study) -> pd.DataFrame:
+    """Each pre-training's loss, with one row a round."""
+    jobs, params = BertJobs(WordJobs(study.params)), study.params
+    rows = [
+        {**keys, "side": side, "step": step, "loss": loss}
+        for keys in grid(dim=params.bert_widths, seed=params.bert_seeds)
+        for side in ("old", "new")
+        for step, loss in study.result(jobs.losses(**keys))[side]
+    ]
+    return pd.DataFrame(rows)

@@ -10,11 +10,15 @@ CELL = ["algorithm", "seed", "dim", "bits"]
 
 
 def outcomes(
-    table: pd.DataFrame, split: str = "test", section: str = "words", variant: str = "base"
+    table: pd.DataFrame,
+    split: str = "test",
+    section: str = "words",
+    variant: str = "base",
+    by: tuple[str, ...] = (),
 ) -> pd.DataFrame:
     """A column for each downstream metric, and `memory` in bits a word. Cells are in order of dim, then bits."""
     rows = select(table, section=section, variant=variant, split=split)
-    wide = rows.pivot(index=["task", *CELL], columns="metric", values="value").reset_index()
+    wide = rows.pivot(index=["task", *CELL, *by], columns="metric", values="value").reset_index()
     return wide.assign(memory=wide["dim"] * wide["bits"]).rename_axis(columns=None)
 
 

@@ -39,3 +39,11 @@ def choose_settings(valid: pd.DataFrame, accuracy_loss: float, least_freshness: 
     cost = np.choose(tier, [valid["disagreement"], -valid["quality_new"], -valid["freshness"]])
     ranked = valid.assign(admissible=tier == 0).iloc[np.lexsort((cost, tier))]
     return ranked.drop_duplicates("variant")
+
+
+def meeting_target(means: pd.DataFrame, share: float, accuracy_loss: float) -> pd.DataFrame:
+    """The remedies with at most `share` of the paper's protocol's disagreement at that cost, the freshest first."""
+    paper = means[means["variant"] == "paper"].iloc[0]
+    meets = (means["disagreement"] <= share * paper["disagreement"]) & (means["variant"] != "frozen")
+    meets &= means["quality_new"] >= paper["quality_new"] - accuracy_loss
+    return means[meets].sort_values("freshness", ascending=False, kind="stable")

@@ -85,14 +85,27 @@ class Tagger(nn.Module):
         """The sum over sentences of the negative log-likelihood a token."""
         scores = self(vectors)
         if self.crf is not None:
-            return -self.crf(scores, tags) / tags.shape[1]
+            return -self.crf(scores, tags, torch.ones_like(tags, dtype=torch.bool)) / tags.shape[1]
         # Not nll_loss, which has no deterministic CUDA kernel.
         chosen = tags[..., None] == torch.arange(scores.shape[2], device=tags.device)
         return -(scores.log_softmax(dim=2) * chosen).sum() / tags.shape[1]
 
     def decode(self, vectors: torch.Tensor) -> np.ndarray:
         scores = self(vectors)
-        return to_numpy(scores.argmax(dim=2)) if self.crf is None else np.array(self.crf.decode(scores))
+        return to_numpy(scores.argmax(dim=2) if self.crf is None else _best_paths(self.crf, scores))
+
+
+def _best_paths(crf: CRF, scores: torch.Tensor) -> torch.Tensor:
+    """Viterbi for a whole batch. The CRF's own `decode` walks back one token at a time, in Python."""
+    best, pointers = crf.start_transitions + scores[:, 0], []
+    for emissions in scores.unbind(dim=1)[1:]:
+        best, previous = (best[:, :, None] + crf.transitions).max(dim=1)
+        best = best + emissions
+        pointers.append(previous)
+    path = [(best + crf.end_transitions).argmax(dim=1, keepdim=True)]
+    for previous in reversed(pointers):
+        path.append(previous.gather(1, path[-1]))
+    return torch.cat(path[::-1], dim=1)
 
 
 def train_tagger(

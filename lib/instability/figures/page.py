@@ -17,7 +17,8 @@ from instability.figures.style import Look
 # Draws on the axes that it is given.
 Panel = Callable[[Any], object]
 
-_PANEL_INCHES = (3.3, 2.6)
+# By the number of columns: inches on the canvas, and width on the page.
+_PANEL_SIZES = {1: ((4.8, 3.3), "29rem"), 2: ((3.4, 2.6), "48%"), 3: ((2.5, 2.35), "32.5%")}
 _STYLE: dict[Any, Any] = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("paper", font_scale=1.15),
@@ -44,7 +45,7 @@ class Html:
         return self.summary
 
 
-def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_INCHES) -> bytes:
+def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_SIZES[1][0]) -> bytes:
     with mpl.rc_context(_STYLE):
         canvas = Figure(figsize=inches, layout="constrained")
         axes = canvas.subplots()
@@ -60,8 +61,8 @@ def figure(
     panels: Mapping[str, Panel], caption: str, alt: str, legend: Iterable[Look] = (), wide: bool = False
 ) -> Html:
     """Each titled panel is an image of its own, so that panels wrap on a narrow screen."""
-    inches = (4.8, 3.3) if wide else _PANEL_INCHES
-    width = "26rem" if wide else "15rem" if len(panels) % 3 == 0 else "20rem"
+    columns = 1 if wide or len(panels) == 1 else 3 if len(panels) % 3 == 0 else 2
+    inches, width = _PANEL_SIZES[columns]
     images = "".join(
         f'<img style="width:{width}" alt="{escape(f"{title}: {alt}" if title else alt)}" '
         f'src="data:image/svg+xml;base64,{base64.b64encode(panel_svg(panel, title, inches)).decode()}">'

@@ -1,5 +1,6 @@
 """The few kinds of panel that the chapters draw."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from instability.figures.page import Panel
 from instability.figures.style import AXES, GREY, Look, name_of
 
 _MOST_TICKS = 6
+_MOST_TICK_CHARACTERS = 16
 
 
 def facets(
@@ -29,7 +31,10 @@ def log_axis(axis: Any, ticks: Iterable[float] = ()) -> None:
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     values = sorted(set(ticks))
     if values:
-        axis.set_ticks(values[:: -(-len(values) // _MOST_TICKS)])
+        characters = sum(len(f"{value:,g}") for value in values)
+        axis.set_ticks(
+            values[:: math.ceil(max(len(values) / _MOST_TICKS, characters / _MOST_TICK_CHARACTERS))]
+        )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_locator(NullLocator())
 

@@ -50,6 +50,14 @@ _NAMES = {
         "trec": "TREC",
     },
     **{"quotes_plots": "Quotes/plots", "conll": "CoNLL-2003"},
+    **{"link_raw": "Link prediction, raw", "link_filtered": "Link prediction, filtered"},
+    **{"triplet_shared": "Shared thresholds", "triplet_own": "Own thresholds"},
+    **{
+        "initial_weights": "First weights",
+        "sampling_order": "Sampling order",
+        "embedding_data": "Embedding data",
+    },
+    **{"embedding_seed": "Embedding seed (noise floor)"},
 }
 AXES = {
     "memory": "Memory (bits a word)",

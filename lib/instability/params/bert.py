@@ -27,6 +27,8 @@ class BertParams(Group):
     """Bits an entry of the last layer's output."""
     bert_seeds: Seeds = (0,)
     """Each seed pre-trains its own pair."""
+    bert_corpus_share: Share = 1
+    """The share of the corpus pair that pre-training draws from."""
     bert_layers: Count = 3
     """Transformer layers."""
     bert_pieces: Annotated[Count, Field(ge=50)] = 2000

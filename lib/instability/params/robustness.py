@@ -36,6 +36,8 @@ class RobustnessParams(Group):
     """The precisions for those three."""
     robust_seeds: Seeds = (0,)
     """The seeds for those three, and for fastText."""
+    robust_fasttext_share: Share = 0.3
+    """The share of the corpus pair that fastText, the slowest trainer, gets in this check."""
     cnn_widths: Counts = (3, 4, 5)
     """Kernel widths. The CNN and fine-tuning use the first of `tasks`."""
     cnn_channels: Count = 100
@@ -83,7 +85,7 @@ class RemedyParams(Group):
     """Successive updates that lead from the first release to the last."""
     remedy_warm_epochs: Count = 1
     """Passes over the new corpus in a warm start."""
-    remedy_warm_rates: Shares = (0.1, 0.4)
+    remedy_warm_rates: Shares = (0.1, 0.3, 1.0)
     """A warm start's learning rates to choose from, as shares of the algorithm's own."""
     remedy_margins: Rates = (0.6, 0.75, 1.0)
     """Sticky rounding's margins to choose from, in steps between levels; 0.5 is plain rounding."""

@@ -147,6 +147,11 @@ class WordJobs:
 
     params: Params
 
+    @classmethod
+    def on_share(cls, params: Params, share: float) -> "WordJobs":
+        """The jobs for a share of the documents that `params` uses."""
+        return cls(params.model_copy(update={"corpus_share": params.corpus_share * share}))
+
     @cached_property
     def new_text(self) -> Source:
         return corpus_source(self.params.corpus, folders_of(self.params))

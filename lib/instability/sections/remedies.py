@@ -1,4 +1,4 @@
-"""Remedies at a fixed memory: every combination over one large update, then the best over several small ones."""
+"""Remedies at a fixed memory: every combination on one update, then the best over several in a row."""
 
 import hashlib
 import shutil
@@ -165,7 +165,7 @@ class RemedyJobs:
         return getattr(self.params, f"{self.params.remedy_algorithm}_rate")
 
     def snapshot(self, update: int) -> Job:
-        """The text at an update: it grows evenly, and where there is an old snapshot, its documents are replaced evenly."""
+        """The text at an update. It grows evenly, and any old snapshot's documents are replaced evenly."""
         params, words = self.params, self.words
         last, progress = params.corpus_share * params.remedy_share, update / params.remedy_updates
         first = last * params.remedy_first_share
@@ -215,7 +215,7 @@ class RemedyJobs:
         }
 
     def trials(self, seed: int) -> list[Job]:
-        """Every recipe, from the first release straight to the last."""
+        """Every recipe, on the first update."""
         params = self.params
         axes = {
             "warm": params.remedy_warm_rates,
@@ -226,10 +226,7 @@ class RemedyJobs:
         recipes += [
             Recipe(**setting) for setting in grid(**{name: (0, *values) for name, values in axes.items()})
         ]
-        shared = {
-            warm: self.arguments(seed, [0, params.remedy_updates], warm * self.base_rate)
-            for warm in (0, *axes["warm"])
-        }
+        shared = {warm: self.arguments(seed, [0, 1], warm * self.base_rate) for warm in (0, *axes["warm"])}
         seconds = 2 * len(params.tasks) * self.sentences.model_seconds(params.remedy_dim)
         return [
             follow_updates(recipe=r, **shared[r.warm]).costing(seconds, batch=(seed, r.warm)) for r in recipes

@@ -63,8 +63,9 @@ def _reduced_grid(params: Params) -> Iterator[dict[str, Any]]:
     )
 
 
-def _fasttext(jobs: SentenceJobs) -> Iterator[Cell]:
-    params = jobs.params
+def _fasttext(params: Params) -> Iterator[Cell]:
+    share = params.corpus_share * params.robust_fasttext_share
+    jobs = SentenceJobs(WordJobs(params.model_copy(update={"corpus_share": share})))
     for keys in grid(
         algorithm=("fasttext",), seed=params.robust_seeds, dim=params.robust_dims, bits=params.bits
     ):
@@ -77,7 +78,7 @@ def _fasttext(jobs: SentenceJobs) -> Iterator[Cell]:
             )
 
 
-def classifier_cells(jobs: SentenceJobs, kind: str) -> Iterator[Cell]:
+def _classifiers(jobs: SentenceJobs, kind: str) -> Iterator[Cell]:
     """`kind` is "cnn" or "finetune"."""
     params, name = jobs.params, next(iter(jobs.tasks))
     settings = params.starting_with(f"{kind}_") | {"kind": kind}
@@ -104,7 +105,7 @@ def classifier_cells(jobs: SentenceJobs, kind: str) -> Iterator[Cell]:
         yield _cell(job.costing(2 * seconds(keys["dim"])), kind, task=name, **keys)
 
 
-def crf_cells(params: Params) -> Iterator[Cell]:
+def _crf(params: Params) -> Iterator[Cell]:
     """Left out when the run has no NER."""
     changed = params.model_copy(update={"ner_rates": params.crf_rates, "ner_sentences": params.crf_sentences})
     jobs = EntityJobs(WordJobs(changed), crf=True)
@@ -152,10 +153,10 @@ def _learning_rates(jobs: SentenceJobs) -> Iterator[Cell]:
 def cells(params: Params) -> list[Cell]:
     jobs = SentenceJobs(WordJobs(params))
     return [
-        *_fasttext(jobs),
-        *classifier_cells(jobs, "cnn"),
-        *classifier_cells(jobs, "finetune"),
-        *crf_cells(params),
+        *_fasttext(params),
+        *_classifiers(jobs, "cnn"),
+        *_classifiers(jobs, "finetune"),
+        *_crf(params),
         *_randomness(jobs),
         *_different_seeds(jobs),
         *_learning_rates(jobs),

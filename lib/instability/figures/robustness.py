@@ -1,0 +1,90 @@
+"""Figures and tables of the robustness checks."""
+
+from functools import partial
+
+import pandas as pd
+
+from instability.analysis.cells import outcomes
+from instability.analysis.fits import doubling_slope
+from instability.figures.page import Html, figure, table
+from instability.figures.panels import lines
+from instability.figures.prose import trend
+from instability.figures.style import looks, name_of
+from instability.figures.tradeoff import SPREAD, line_figure
+from instability.table import select
+
+CHECKS = {
+    "base": "Main experiment",
+    "fasttext": "fastText",
+    "cnn": "CNN",
+    "crf": "BiLSTM-CRF",
+    "different_seeds": "Different seeds",
+    "finetune": "Fine-tuning",
+}
+SOURCES = ("initial_weights", "sampling_order", "embedding_data", "embedding_seed")
+
+
+def check_cells(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The cells of each check that the run holds."""
+    sections = {variant: "words" if variant == "base" else "robustness" for variant in CHECKS}
+    found = {variant: outcomes(results, "test", section, variant) for variant, section in sections.items()}
+    return {variant: cells for variant, cells in found.items() if len(cells)}
+
+
+def checks_figure(checks: dict[str, pd.DataFrame], origin: str) -> Html:
+    """Each check's first task and algorithm."""
+    styles, panels = looks("bits", pd.concat(checks.values())["bits"]), {}
+    for variant, cells in checks.items():
+        first = {key: cells.iloc[0][key] for key in ("task", "algorithm")}
+        title = f"{CHECKS[variant]}\n{name_of(first['algorithm'])}, {name_of(first['task'])}"
+        panels[title] = partial(
+            lines, cells=select(cells, **first), x="memory", y="disagreement", hue="bits", looks=styles
+        )
+    caption = f"Disagreement on the test split against memory, with one thing changed in each panel. {SPREAD} {origin}"
+    return figure(panels, caption, "Line chart of disagreement against bits a word.", styles.values())
+
+
+def checks_table(checks: dict[str, pd.DataFrame], origin: str) -> Html:
+    rows = {}
+    for variant, cells in checks.items():
+        slope = doubling_slope(cells, "memory")
+        rows[CHECKS[variant]] = {
+            "Pairs": str(len(cells.groupby(["algorithm", "dim", "seed"]))),
+            "Quality (%)": cells["quality_new"].mean(),
+            "Slope": f"{slope:.2f}",
+            "Disagreement": trend(slope, unclear="inconclusive"),
+        }
+    caption = (
+        "Points of disagreement a doubling of memory, over all of a check's cells. A 95% interval, and so a verdict, "
+        f"needs three embedding pairs or more. Quality is accuracy, or F1 for the tagger. {origin}"
+    )
+    return table(pd.DataFrame(rows).T, caption, digits=1)
+
+
+def source_means(results: pd.DataFrame, dim: int) -> pd.DataFrame:
+    """Mean disagreement: a row for each source of randomness, and a column for each task and algorithm."""
+    rows = select(results, variant=SOURCES, dim=dim, split="test", metric="disagreement")
+    return rows.pivot_table("value", "variant", ["task", "algorithm"]).loc[list(SOURCES)]
+
+
+def sources_table(means: pd.DataFrame, paper: pd.DataFrame, dim: int, origin: str) -> Html:
+    shown = means.rename(columns=name_of)
+    shown["Mean", "ours"], shown["Mean", "paper"] = (
+        means.mean(axis=1),
+        paper.groupby("variant")["value"].mean(),
+    )
+    caption = (
+        f"Disagreement (%) from each source alone, at dimension {dim} and full precision. {origin} "
+        "The paper's mean is over its Table 13: CBOW and MC at dimension 400, on four tasks."
+    )
+    return table(shown.rename(index=name_of), caption, digits=1)
+
+
+def rate_cells(results: pd.DataFrame) -> pd.DataFrame:
+    cells = outcomes(results, "test", "robustness", "learning_rate", by=("setting",))
+    return cells.assign(rate=cells["setting"].astype(float))
+
+
+def rate_figure(cells: pd.DataFrame, y: str, origin: str) -> Html:
+    caption = f"The linear model at dimension {cells['dim'].iloc[0]}, 32 bits. {SPREAD} {origin}"
+    return line_figure(cells, "rate", y, "algorithm", caption, rate="Learning rate")

@@ -1,0 +1,84 @@
+import gzip
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+
+import synthetic
+from instability.table import select
+from instability.trainers import bert
+from instability.trainers.wordpiece import CLS, MASK, SEP, learn_pieces, piece_encoder
+
+LINES = synthetic.corpus_text(200).splitlines()
+COUNTS = Counter(" ".join(LINES).split())
+
+
+def test_wordpieces_repeat_and_cover_the_text():
+    pieces = learn_pieces(LINES, COUNTS, 150)
+    assert all(learn_pieces(LINES, COUNTS, 150) == pieces for _ in range(3))
+    spelt = [pieces[i] for i in piece_encoder(pieces)(["a79", "?"])]
+    assert (len(pieces), "".join(spelt).replace("##", "")) == (150, "a79[UNK]")
+
+
+def test_masking_hides_the_share_and_remembers_the_answers():
+    inputs, positions, answers = bert.Masking(200, 22, 0.15, 1000).draw(
+        np.arange(5, 1000), np.random.default_rng(0)
+    )
+    assert (set(inputs[:, 0]), set(inputs[:, -1]), len(set(positions))) == ({CLS}, {SEP}, 600)
+    assert np.mean(inputs.flat[positions] == MASK) == pytest.approx(0.8, abs=0.05)
+    inputs.flat[positions] = answers
+    assert (np.diff(inputs[:, 1:-1]) == 1).all()
+
+
+def test_pretraining_learns_and_resumes_from_a_checkpoint(tmp_path, monkeypatch):
+    ids, real_loss, calls = np.tile(np.arange(5, 9), 500), bert.masked_loss, []
+
+    def train(stop_after=None, **saving):
+        def counted(*arguments):
+            calls.append(1)
+            if len(calls) == stop_after:
+                raise KeyboardInterrupt
+            return real_loss(*arguments)
+
+        calls.clear()
+        monkeypatch.setattr(bert, "masked_loss", counted)
+        model = bert.new_bert(50, 8, 3, 8, 0.1, 0, "cpu")
+        return bert.pretrain(model, ids, bert.Masking(4, 8, 0.15, 50), 30, 0.02, 0, "cpu", **saving)
+
+    curve, held_out = train()
+    steps = len(calls)
+    assert held_out < 0.6 * curve[0][1]
+    saving = {"checkpoint": tmp_path / "state", "checkpoint_seconds": 0}
+    with pytest.raises(KeyboardInterrupt):
+        train(stop_after=21, **saving)
+    assert train(**saving) == (curve, held_out)
+    assert len(calls) == steps - 20
+
+
+def test_the_same_text_and_seed_give_exactly_zero_disagreement(tiny, tiny_study, tmp_path):
+    (tmp_path / "copy.gz").write_bytes(gzip.compress((tiny.parent / "corpus.txt").read_bytes()))
+    table = tiny_study(old_corpus=str(tmp_path / "copy.gz"), bert_dropout=0.1).table("bert")
+    assert select(table, metric="disagreement")["value"].tolist() == [0] * 4
+    assert select(table, variant="base", metric="quality_new")["value"].min() > 50
+    assert set(table["variant"]) == {"base", "untrained", "majority"}
+
+
+def test_swapping_encoders_from_local_folders(tiny_study, tmp_path):
+    from transformers import BertTokenizer
+
+    pieces = learn_pieces(LINES, COUNTS, 400)
+    for seed, width in enumerate((32, 48)):
+        torch.manual_seed(seed)
+        bert.new_bert(len(pieces), width, 1, 32, 0, seed, "cpu").bert.save_pretrained(tmp_path / str(seed))
+        BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(
+            tmp_path / str(seed)
+        )
+    table = tiny_study(bert_swap=[str(tmp_path / "0"), str(tmp_path / "1")]).table("swap")
+    changes = select(table, metric="disagreement")
+    assert (set(changes["variant"]), set(changes["bits"]), set(changes["dim"])) == (
+        {"swap", "swap_aligned"},
+        {1, 32},
+        {32},
+    )
+    assert changes["value"].min() > 0

@@ -1,0 +1,175 @@
+"""The torch paths against the CPU's. They run on torch's CPU everywhere, and on CUDA where there is one."""
+
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+import instability as ins
+from instability.device import resolve_device
+from instability.downstream.bags import look_up
+from instability.downstream.classifiers import train_classifier
+from instability.downstream.linear import Examples, Training, fit_compiled
+from instability.downstream.linear_torch import fit_batched
+from instability.downstream.tagger import TaggedSentences, train_tagger
+from instability.measures import measure_all
+from instability.measures.eigenspace import prepare_anchors
+from instability.measures.pair import Pair
+from instability.trainers.bert import Masking, new_bert, pretrain
+from instability.trainers.encoder import token_states
+
+DEVICES = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+RANDOM = np.random.default_rng(0)
+FEATURES = [RANDOM.standard_normal((120, dim), np.float32) for dim in (3, 10)]
+LABELS, SPLITS = RANDOM.integers(3, size=120), np.arange(120) % 3
+SENTENCES = look_up([["abc"[label]] * (1 + i % 2) for i, label in enumerate(LABELS)], "abc")
+VECTORS = np.eye(3, dtype=np.float32)
+
+
+def measures(device):
+    x, y = FEATURES[1], np.c_[FEATURES[0], FEATURES[0]]  # y is rank-deficient, to take the fallback too
+    found = measure_all(Pair(ins.quantize(x, 1), y, device), prepare_anchors((x, y), device), 20, 50, 0)
+    return np.concatenate([values.ravel() for values in found.values()])
+
+
+def linear(device):
+    models = fit_batched(FEATURES, Examples.of(LABELS, SPLITS, True), Training(0.01, 3, 16, 0, 1), device)
+    return np.concatenate([np.r_[model.weights.ravel(), model.errors] for model in models])
+
+
+def tagger(device, crf=False):
+    data = TaggedSentences(SENTENCES, SENTENCES.tokens.astype(np.int64), ["B-X", "B-Y", "O"], SPLITS)
+    settings = {
+        "rate": 0.05,
+        "optimizer": "adam",
+        "epochs": 4,
+        "batch": 8,
+        "patience": 3,
+        "anneal": 0.5,
+        "min_rate": 0,
+    }
+    shape = {"hidden": 4, "layers": 1, "word_dropout": 0, "locked_dropout": 0, "crf": crf}
+    return train_tagger(VECTORS, data, 0, device, clip_norm=5, **settings, **shape)
+
+
+def crf(device):
+    return tagger(device, crf=True)
+
+
+def classifier(device, **shape):
+    settings = {
+        "rate": 0.05,
+        "epochs": 4,
+        "batch": 8,
+        "most_sentences": 0,
+        "kind": "cnn" if shape else "finetune",
+    }
+    return train_classifier(VECTORS, SENTENCES, LABELS, SPLITS, 0, device, **settings, **shape)
+
+
+def cnn(device):
+    return classifier(device, widths=(3,), channels=8, dropout=0)
+
+
+def bert(device):
+    model = new_bert(50, 8, 1, 8, 0, 0, device)
+    loss = pretrain(model, np.arange(500) % 45 + 5, Masking(4, 8, 0.15, 50), 3, 0.001, 0, device)[1]
+    return np.r_[loss, next(token_states(model.bert, [[2, 7, 3]], device))[1].ravel()]
+
+
+TORCH_PATHS = pytest.mark.parametrize("path", [measures, linear, tagger, crf, classifier, cnn, bert])
+
+
+@DEVICES
+def test_the_measures_equal_numpys(device):
+    np.testing.assert_allclose(measures(device), measures(None), atol=1e-9)
+
+
+@DEVICES
+def test_the_batched_linear_models_equal_the_compiled_ones(device):
+    models = [
+        fit_compiled(f, Examples.of(LABELS, SPLITS, True), Training(0.01, 3, 16, 0, 1)) for f in FEATURES
+    ]
+    np.testing.assert_allclose(
+        linear(device), np.concatenate([np.r_[m.weights.ravel(), m.errors] for m in models]), atol=1e-5
+    )
+
+
+@pytest.mark.gpu
+@TORCH_PATHS
+def test_cuda_repeats_exactly_and_agrees_with_the_cpu(path):
+    first = path("cuda")
+    assert np.array_equal(first, path("cuda"))
+    np.testing.assert_allclose(first, path("cpu"), atol=1e-2)
+
+
+class StrayTensors(TorchFunctionMode):
+    """Records where the library makes a tensor without naming its device, or passes torch a NumPy array."""
+
+    FACTORIES = (
+        "tensor",
+        "as_tensor",
+        "zeros",
+        "ones",
+        "empty",
+        "full",
+        "arange",
+        "eye",
+        "rand",
+        "randn",
+        "randint",
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.found = set()
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        keywords, caller = keywords or {}, sys._getframe(1)
+        name = getattr(function, "__name__", "")
+        if caller.f_globals["__name__"].startswith("instability"):
+            is_stray = (
+                "device" not in keywords
+                if name in self.FACTORIES
+                else any(isinstance(a, np.ndarray) for a in arguments)
+            )
+            # A model's first weights are made on the CPU on purpose, and then moved.
+            if is_stray and caller.f_code.co_name != "_with_unknown":
+                self.found.add(f"{caller.f_code.co_name}: {name}")
+        return function(*arguments, **keywords)
+
+
+@TORCH_PATHS
+def test_every_tensor_is_made_on_the_device_that_was_asked_for(path):
+    with StrayTensors() as strays:
+        path("cpu")
+    assert not strays.found
+
+
+def test_a_stray_tensor_is_caught():
+    with StrayTensors() as strays:
+        exec(
+            "torch.zeros(2).add(1)[numpy.arange(1)]",
+            {"__name__": "instability.x", "torch": torch, "numpy": np},
+        )
+    assert strays.found == {"<module>: zeros", "<module>: __getitem__"}
+
+
+def test_auto_takes_a_gpu_when_there_is_one(monkeypatch):
+    monkeypatch.setattr("instability.device._has_nvidia_driver", lambda: True)
+    for count, expected in ((0, "cpu"), (1, "cuda")):
+        monkeypatch.setattr(torch.cuda, "device_count", lambda count=count: count)
+        assert resolve_device("auto") == expected
+    with pytest.raises(ins.InputError, match="'cuda:1' is not there"):
+        resolve_device("cuda:1")
+
+
+def test_a_gpu_takes_all_dimensions_in_one_batch(tiny):
+    from instability.params import load_params
+    from instability.sections.sentences import cells
+
+    on_cpu, on_gpu = (cells(load_params(tiny, {"device": device})) for device in ("cpu", "cuda"))
+    assert [cell.job.key for cell in on_cpu] == [cell.job.key for cell in on_gpu]
+    assert [len({cell.job.batch for cell in plan}) for plan in (on_cpu, on_gpu)] == [4, 2]
