@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import synthetic
+from instability.sections.bert import BertJobs
 from instability.table import select
 from instability.trainers import bert
 from instability.trainers.wordpiece import CLS, MASK, SEP, learn_pieces, piece_encoder
@@ -58,9 +59,12 @@ def test_pretraining_learns_and_resumes_from_a_checkpoint(tmp_path, monkeypatch)
 
 def test_the_same_text_and_seed_give_exactly_zero_disagreement(tiny, tiny_study, tmp_path):
     (tmp_path / "copy.gz").write_bytes(gzip.compress((tiny.parent / "corpus.txt").read_bytes()))
-    table = tiny_study(old_corpus=str(tmp_path / "copy.gz"), bert_dropout=0.1).table("bert")
+    study = tiny_study(old_corpus=str(tmp_path / "copy.gz"), bert_dropout=0.1)
+    table = study.table("bert")
     assert select(table, metric="disagreement")["value"].tolist() == [0] * 4
-    assert select(table, variant="base", metric="quality_new")["value"].min() > 50
+    old, new = (study.result(job) for job in BertJobs(study.params).pair(16, 0).values())
+    assert old.folder != new.folder
+    assert old.manifest["files"] == new.manifest["files"]  # the checksum of every weight
     assert set(table["variant"]) == {"base", "untrained", "majority"}
 
 

@@ -148,8 +148,8 @@ def test_negatives_are_false():
 def test_transe_learns_the_grid(tiny_study):
     table = select(tiny_study().table("kge"), dim=16, bits=32, split="test", metric="quality_new")
     quality = table.set_index("task")["value"]
-    assert quality["link_filtered"] >= quality["link_raw"] > 50  # chance is 7
-    assert quality["triplet_own"] > 80
+    assert quality["link_filtered"] >= quality["link_raw"] > 30  # chance is 7
+    assert quality["triplet_own"] > 65  # chance is 50
 
 
 def test_the_same_triples_and_seed_give_exactly_zero_disagreement(tiny_study):

@@ -9,7 +9,6 @@ from instability.downstream.text_fit import make_cloze
 from instability.remedies import distillation_targets, sticky_quantize, warm_start
 from instability.sections.embeddings import WordJobs
 from instability.sections.remedies import RemedyJobs
-from instability.sections.sentences import SentenceJobs
 from instability.table import select
 
 
@@ -106,7 +105,7 @@ def test_the_experiment_has_its_fixed_points(tiny_study):
 def test_no_release_sees_the_held_out_text(tiny, tiny_study, tmp_path):
     (tmp_path / "old.txt").write_text(synthetic.corpus_text(seed=1))
     study = tiny_study(old_corpus=str(tmp_path / "old.txt"))
-    jobs = RemedyJobs(SentenceJobs(WordJobs(study.params)))
+    jobs = RemedyJobs(study.params)
     snapshots = [jobs.snapshot(update) for update in (0, 2, 4)]
     held_out = [cloze.arguments["corpus"] for cloze in jobs.arguments(0, [0], 0)["held_out"].values()]
     study.run(snapshots + held_out)

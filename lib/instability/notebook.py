@@ -10,7 +10,6 @@ from instability.errors import InputError
 from instability.params import load_params
 from instability.sections import grid
 from instability.sections.bert import BertJobs
-from instability.sections.embeddings import WordJobs
 from instability.sections.sentences import flipped_sentences, task_jobs
 from instability.study import Study
 
@@ -82,7 +81,7 @@ def first_flips(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 def bert_curves(study: Study) -> pd.DataFrame:
     """Each pre-training's loss, with one row a round."""
-    jobs, params = BertJobs(WordJobs(study.params)), study.params
+    jobs, params = BertJobs(study.params), study.params
     rows = [
         {**keys, "side": side, "step": step, "loss": loss}
         for keys in grid(dim=params.bert_widths, seed=params.bert_seeds)

@@ -165,11 +165,11 @@ def score_baselines(work: Work, untrained: Artifact, task: Artifact, seed: int, 
 
 @dataclass(frozen=True)
 class BertJobs:
-    words: WordJobs
+    params: Params
 
-    @property
-    def params(self) -> Params:
-        return self.words.params
+    @cached_property
+    def words(self) -> WordJobs:
+        return WordJobs.on_share(self.params, self.params.bert_corpus_share)
 
     @cached_property
     def pieces(self) -> Job:
@@ -252,7 +252,7 @@ class BertJobs:
 
 
 def cells(params: Params) -> list[Cell]:
-    jobs, shared = BertJobs(WordJobs(params)), {"section": "bert", "algorithm": "bert", "bits": 32}
+    jobs, shared = BertJobs(params), {"section": "bert", "algorithm": "bert", "bits": 32}
     pairs = {"seed": params.bert_seeds, "dim": params.bert_widths}
     tasks = pairs | {"task": tuple(jobs.tasks)}
     return [

@@ -91,7 +91,7 @@ def train_embedding(
         else:
             output = {
                 "vectors": train_mc(
-                    stored_counts(text), dim, seed, start=start and start["vectors"], **settings
+                    stored_counts(text), dim, seed, start=start["vectors"] if start else None, **settings
                 )
             }
     else:
@@ -101,7 +101,7 @@ def train_embedding(
         if algorithm == "fasttext":
             output = {"vectors": train_fasttext(corpus, dim, seed, **settings)}
         else:
-            state = start and (start["vectors"], start["outputs"])
+            state = (start["vectors"], start["outputs"]) if start else None
             output = dict(
                 zip(("vectors", "outputs"), train_cbow(corpus, dim, seed, state, **settings), strict=True)
             )

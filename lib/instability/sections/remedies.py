@@ -150,11 +150,11 @@ def choose_remedy(
 
 @dataclass(frozen=True)
 class RemedyJobs:
-    sentences: SentenceJobs
+    params: Params
 
-    @property
-    def params(self) -> Params:
-        return self.sentences.params
+    @cached_property
+    def sentences(self) -> SentenceJobs:
+        return SentenceJobs(WordJobs(self.params))
 
     @property
     def words(self) -> WordJobs:
@@ -254,7 +254,7 @@ def _update_rows(artifact: Artifact) -> list[dict]:
 
 
 def cells(params: Params) -> list[Cell]:
-    jobs = RemedyJobs(SentenceJobs(WordJobs(params)))
+    jobs = RemedyJobs(params)
     found = [Cell(jobs.choice, rows=no_rows)]
     for seed in params.remedy_seeds:
         keys = {"section": "remedies", "algorithm": params.remedy_algorithm, "dim": params.remedy_dim}

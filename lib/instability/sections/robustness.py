@@ -64,8 +64,7 @@ def _reduced_grid(params: Params) -> Iterator[dict[str, Any]]:
 
 
 def _fasttext(params: Params) -> Iterator[Cell]:
-    share = params.corpus_share * params.robust_fasttext_share
-    jobs = SentenceJobs(WordJobs(params.model_copy(update={"corpus_share": share})))
+    jobs = SentenceJobs(WordJobs.on_share(params, params.robust_fasttext_share))
     for keys in grid(
         algorithm=("fasttext",), seed=params.robust_seeds, dim=params.robust_dims, bits=params.bits
     ):
@@ -81,7 +80,7 @@ def _fasttext(params: Params) -> Iterator[Cell]:
 def _classifiers(jobs: SentenceJobs, kind: str) -> Iterator[Cell]:
     """`kind` is "cnn" or "finetune"."""
     params, name = jobs.params, next(iter(jobs.tasks))
-    settings = params.starting_with(f"{kind}_") | {"kind": kind}
+    settings: dict[str, Any] = params.starting_with(f"{kind}_") | {"kind": kind}
     rates, settings["most_sentences"] = settings.pop("rates"), settings.pop("sentences")
     shared = {"task": jobs.tokens(name), "settings": settings}
 

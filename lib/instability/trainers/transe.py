@@ -94,7 +94,7 @@ def sgd_epoch(
                 loss -= abs(entities[false_h, i] + relations[r, i] - entities[false_t, i])
             if loss <= 0:
                 continue
-            total += loss
+            total += float(loss)
             for head, tail, direction in ((h, t, np.float32(1)), (false_h, false_t, np.float32(-1))):
                 for i in range(dim):
                     signs[i] = (
