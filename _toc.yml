@@ -7,6 +7,9 @@ parts:
       - file: theory
       - file: measures
       - file: selection
+  - caption: The label matrix
+    chapters:
+      - file: labels
   - caption: Guide
     chapters:
       - file: guide/data
