@@ -1,0 +1,127 @@
+"""Real sentence embeddings, cut to lower and lower rank, on classification and similarity."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from instability.analysis.label_matrix import cosines
+from instability.analysis.low_rank import principal_components
+from instability.analysis.selection import spearman
+from instability.analysis.senteval import evaluate, rough_seconds
+from instability.data.models import encoder_source
+from instability.data.similarity import pairs_source, read_pairs
+from instability.data.sources import Source
+from instability.data.tokens import tokenize
+from instability.downstream.bags import look_up
+from instability.errors import InputError
+from instability.jobs import Job, Output, Work, stage
+from instability.params import Params
+from instability.sections import Cell, folders_of
+from instability.sections.embeddings import WordJobs
+from instability.sections.sentences import task_jobs
+from instability.store import Artifact
+
+# For estimates of cost: a benchmark's sentences, and an encoder's width.
+_USUAL_SENTENCES, _USUAL_WIDTH = 9000, 384
+
+
+@stage("sentence pairs", version=1)
+def load_pairs(work: Work, file: Source) -> Output:
+    texts, scores = read_pairs(file.fetch()[0])
+    return {"texts": texts, "scores": scores}
+
+
+@stage("sentence vectors", version=1)
+def encode(work: Work, encoder: Source, task: Artifact) -> Output:
+    from instability.device import make_torch_repeatable
+    from instability.trainers.encoder import encode_sentences
+
+    make_torch_repeatable()
+    return {"vectors": encode_sentences(encoder.fetch()[0], task["texts"], work.device)}
+
+
+@stage("sentence means", version=1)
+def average_words(
+    work: Work, embedding: Artifact, vocabulary: Artifact, task: Artifact, lowercase: bool
+) -> Output:
+    sentences = look_up((tokenize(text, lowercase) for text in task["texts"]), vocabulary["words"])
+    if not len(sentences.rows):
+        raise InputError("no word of the task is in the corpus's vocabulary")
+    return {"vectors": sentences.means(embedding["vectors"][sentences.rows])}
+
+
+def _cuts(scores: np.ndarray, ranks: list[int]) -> Iterator[dict[str, Any]]:
+    """Each rank up to the full width, and the percent of the variance that it keeps."""
+    width, variances = scores.shape[1], np.square(scores).sum(axis=0)
+    for rank in [*(rank for rank in ranks if rank < width), width]:
+        yield {"dim": rank, "variance_kept": 100 * variances[:rank].sum() / variances.sum()}
+
+
+@stage("cut classifiers", version=1)
+def classify_cuts(
+    work: Work, task: str, sentences: Artifact, vectors: Artifact, ranks: list[int], folds: int, seed: int
+) -> Output:
+    _, scores, _ = principal_components(vectors["vectors"])
+    labels, splits = sentences["labels"], sentences["splits"]
+    return {
+        "scores": [
+            cut | evaluate(task, scores[:, : cut["dim"]], labels, splits, folds, seed)
+            for cut in _cuts(scores, ranks)
+        ]
+    }
+
+
+@stage("cut similarity", version=1)
+def compare_cuts(work: Work, pairs: Artifact, vectors: Artifact, ranks: list[int]) -> Output:
+    mean, scores, axes = principal_components(vectors["vectors"])
+    # A sentence with no known word has no cosine, and rounding must not give it one.
+    known = vectors["vectors"].any(axis=1, keepdims=True)
+
+    def agreement(rank: int) -> float:
+        rebuilt = known * (mean + scores[:, :rank] @ axes[:rank])
+        return 100 * spearman(cosines(rebuilt[::2], rebuilt[1::2]), pairs["scores"])
+
+    return {"scores": [cut | {"similarity_spearman": agreement(cut["dim"])} for cut in _cuts(scores, ranks)]}
+
+
+def _rows(artifact: Artifact) -> list[dict]:
+    return [
+        {"dim": record["dim"], "metric": metric, "value": value}
+        for record in artifact["scores"]
+        for metric, value in record.items()
+        if metric not in ("dim", "tested")
+    ]
+
+
+def _embedded(params: Params, task: Job) -> Iterator[tuple[str, Job]]:
+    """Each embedding's name, and the job that embeds the task's texts with it."""
+    words, algorithm, dim = WordJobs(params), params.algorithms[0], params.labels_word_dim
+    embedding = words.old(algorithm, dim, params.seeds[0])
+    means = average_words(
+        embedding=embedding, vocabulary=words.vocabulary, task=task, lowercase=params.lowercase
+    )
+    yield algorithm, means.costing(0.5, 4 * _USUAL_SENTENCES * dim)
+    if params.labels_encoder:
+        encoded = encode(encoder=encoder_source(params.labels_encoder, folders_of(params)), task=task)
+        yield "encoder", encoded.costing(60, 4 * _USUAL_SENTENCES * _USUAL_WIDTH)
+
+
+def cells(params: Params) -> list[Cell]:
+    ranks, folds, seed = params.labels_real_ranks, params.labels_folds, params.labels_seed
+    shared = {"section": "labels", "variant": "real", "bits": 32, "seed": seed, "split": "test"}
+    found = []
+    for task, sentences in task_jobs(params, params.labels_real_tasks).items():
+        seconds = sum(rough_seconds(task, _USUAL_SENTENCES, rank, folds) for rank in (*ranks, _USUAL_WIDTH))
+        for name, vectors in _embedded(params, sentences):
+            job = classify_cuts(
+                task=task, sentences=sentences, vectors=vectors, ranks=ranks, folds=folds, seed=seed
+            )
+            found.append(Cell(job.costing(seconds), shared | {"algorithm": name, "task": task}, _rows))
+    if params.labels_similarity:
+        pairs = load_pairs(file=pairs_source(params.labels_similarity, folders_of(params)))
+        task = "stsb" if params.labels_similarity == "stsb" else "sentence pairs"
+        for name, vectors in _embedded(params, pairs):
+            job = compare_cuts(pairs=pairs, vectors=vectors, ranks=ranks)
+            found.append(Cell(job, shared | {"algorithm": name, "task": task}, _rows))
+    return found
