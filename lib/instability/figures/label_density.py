@@ -29,7 +29,7 @@ def spectrum_slider(spectra: pd.DataFrame, losses: pd.DataFrame, start: int, ori
     values = {row["mix"]: np.array(row["values"]) for row in spectra.to_dict("records")}
     drawn = np.geomspace(1, min(_MOST_VALUES, len(values["even"])), 120).round().astype(int)
     ranks = np.union1d(drawn, stops)
-    for name, power in (("singular values", 1), ("squared singular values", 2)):
+    for name, power in (("squared singular values", 2), ("singular values", 1)):
         shares = {mix: 100 * np.cumsum(v**power) / np.sum(v**power) for mix, v in values.items()}
         curves: list[dict[str, Any]] = [
             {"mode": "lines", "x": ranks.tolist(), "y": shares[mix][ranks - 1].round(3).tolist()}
@@ -52,12 +52,12 @@ def spectrum_slider(spectra: pd.DataFrame, losses: pd.DataFrame, start: int, ori
         ]
         views[name] = {"traces": curves + markers, "frames": frames}
     layout = {
-        "xaxis": {"title": {"text": "Rank"}, "type": "log", "dtick": "D2", "minorloglabels": "complete"},
+        "xaxis": {"title": {"text": "Rank"}, "type": "log", "dtick": 1},
         "yaxis": {"title": {"text": "Share of their sum (%)"}, "range": [0, 100]},
     }
     markup = slider("rank", stops, start, views, layout, "The cumulative singular values of three matrices")
     caption = (
-        "After the paper's Figure 1: the running sum of the singular values. With squares, the space above a marker "
+        "The running sum of the singular values, as in the paper's Figure 1. With squares, the space above a marker "
         f"is the squared error that Eckart and Young's bound leaves. {origin}"
     )
     return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)

@@ -20,16 +20,27 @@ _ENOUGH = 90
 
 
 def task_label(task: str) -> str:
-    return "STS Benchmark" if task == "stsb" else name_of(task)
+    return "STS-B" if task == "stsb" else name_of(task)
 
 
 def embedding_label(algorithm: str) -> str:
-    return "Pretrained encoder" if algorithm == "encoder" else f"Averaged {name_of(algorithm)}"
+    return "Encoder" if algorithm == "encoder" else f"Mean\u00a0{name_of(algorithm)}"
 
 
 def with_printed(scores: pd.DataFrame) -> pd.DataFrame:
     paper = printed("label_accuracies").rename(columns={"accuracy": "printed"})
     return scores.merge(paper, on=DESIGN, how="left")
+
+
+def largest_differences(scores: pd.DataFrame, least: float) -> list[str]:
+    """The tasks and kinds of embedding whose mean accuracy is at least that far from the printed one."""
+    means = scores.dropna().groupby(["task", "algorithm", "density"])[["accuracy", "printed"]].mean()
+    return [
+        f"{name_of(row['task'])} with {_KINDS[row['algorithm']]} at {density_label(row['density'])} "
+        f"({row['accuracy']:.0f} against {row['printed']:.0f})"
+        for row in means.reset_index().to_dict("records")
+        if abs(row["accuracy"] - row["printed"]) >= least
+    ]
 
 
 def accuracy_figure(scores: pd.DataFrame, origin: str) -> Html:
@@ -53,19 +64,28 @@ def accuracy_figure(scores: pd.DataFrame, origin: str) -> Html:
 
 
 def accuracy_table(scores: pd.DataFrame, origin: str) -> Html:
-    rows: dict[str, dict[str, str]] = {}
-    for cell in scores.sort_values(DESIGN[:3], ascending=[True, False, False]).to_dict("records"):
-        scaled = "" if cell["dim"] == cell["full_dim"] else f" ({cell['full_dim']:,})"
-        name = f"{_KINDS[cell['algorithm']]} {density_label(cell['density'])}, {cell['dim']:,}{scaled}"
-        paper = "" if pd.isna(cell["printed"]) else f" ({cell['printed']:.0f})"
-        rows.setdefault(name, {})[name_of(cell["task"])] = f"{cell['accuracy']:.0f}{paper}"
-    tasks = scores.drop_duplicates("task").to_dict("records")
-    for name, column in (("Majority class", "majority"), ("Sentences", "sentences"), ("Tested", "tested")):
-        rows[name] = {name_of(task["task"]): f"{task[column]:,.0f}" for task in tasks}
+    def row(cells: pd.DataFrame, column: str, spec: str, *heads: str) -> list[str]:
+        return [*heads, *(format(value, spec) for value in cells[column])]
+
+    rows = []
+    ordered = scores.sort_values(DESIGN[:3], ascending=[True, False, False], kind="stable")
+    for _, cells in ordered.groupby(DESIGN[:3], sort=False):
+        first = cells.iloc[0]
+        kind = f"{_KINDS[first['algorithm']]}\u00a0{density_label(first['density'])}"
+        rows.append(row(cells, "accuracy", ".1f", kind, f"{first['dim']:,}"))
+        if cells["printed"].notna().all():
+            rows.append(row(cells, "printed", ".1f", "↳\u00a0printed", f"{first['full_dim']:,}"))
+    tasks = scores.drop_duplicates("task")
+    rows += [
+        row(tasks, "majority", ".1f", "Majority", ""),
+        row(tasks, "sentences", ",", "Sentences", ""),
+        row(tasks, "tested", ",", "Tested", ""),
+    ]
     return table(
-        pd.DataFrame.from_dict(rows, orient="index")[[name_of(task["task"]) for task in tasks]],
-        f"Test accuracy in percent, by kind, density and dimension. {origin} "
-        "In brackets: the dimension and accuracy in the paper's Table 2, at full size.",
+        pd.DataFrame(rows, columns=["Embedding", "Dim.", *tasks["task"].map(name_of)]),
+        f"Test accuracy in percent, and that of always naming the majority class. {origin} "
+        "Under each row is the one that the paper's Table 2 prints, at full size.",
+        index=False,
     )
 
 
