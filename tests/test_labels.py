@@ -175,6 +175,7 @@ def test_bad_pairs_are_refused(tmp_path, content, message):
         ({"labels_least_dim": 5}, "6 classes of trec"),
         ({"labels_tasks": "sst"}, "nearest valid value is 'sst"),
         ({"labels_folds": 1}, "labels_folds cannot be 1"),
+        ({"labels_real_ranks": 200}, "a rank below labels_word_dim"),
     ],
 )
 def test_bad_parameters_name_their_cause(overrides, message):

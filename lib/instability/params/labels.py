@@ -109,3 +109,11 @@ class LabelParams(Group):
                     f"{self.labels_folds} folds. Raise it, or lower labels_folds"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _word_vectors_are_cut(self) -> Self:
+        if min(self.labels_real_ranks) >= self.labels_word_dim:
+            raise ValueError(
+                f"labels_real_ranks must hold a rank below labels_word_dim, which is {self.labels_word_dim}"
+            )
+        return self
