@@ -15,6 +15,9 @@ parts:
     chapters:
       - file: robustness
       - file: remedies
+  - caption: The label matrix
+    chapters:
+      - file: labels
   - caption: Guide
     chapters:
       - file: guide/rerunning

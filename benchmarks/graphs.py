@@ -6,8 +6,8 @@ import sys
 import warnings
 
 import numpy as np
-from harness import report_speedup, timed
 
+from harness import report_speedup, timed
 from instability.data.sources import Folders
 from instability.data.triples import graph_sources, read_graph
 from instability.downstream.links import rank_triples
@@ -59,8 +59,8 @@ def pykeen_ranks(model, graph):
 
     evaluator = RankBasedEvaluator(clear_on_finalize=False)
     train, valid, test = (torch.tensor(split).long() for split in (graph.train, graph.valid, graph.test))
-    # A batch of 8 was PyKEEN's fastest here.
-    evaluator.evaluate(model, test, batch_size=8, additional_filter_triples=[train, valid], use_tqdm=False)
+    # Of batches of 2, 8, 32 and 128, this was PyKEEN's fastest.
+    evaluator.evaluate(model, test, batch_size=32, additional_filter_triples=[train, valid], use_tqdm=False)
     return np.array([np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")])
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
-from harness import report_speedup, timed
 
 import instability as ins
+from harness import report_speedup, timed
 from instability.downstream.bags import Sentences
 from instability.downstream.linear import Examples, Training, fit_models, initial_weights
 

@@ -118,3 +118,8 @@ remedy_first_share: 0.8
 remedy_warm_epochs: 5
 remedy_margins: [0.6, 0.75, 1, 1.5]
 remedy_text_examples: 1000000
+
+# The label-matrix paper at full size. SST-2's widest binary cells need about 16 GB each.
+labels_scale: 1
+labels_svd_steps: 12
+labels_folds: 10

@@ -59,3 +59,11 @@ remedy_seeds: [0, 1, 2]
 remedy_share: 0.9
 remedy_first_share: 0.6
 remedy_text_examples: 300000
+
+labels_scale: 0.1
+labels_svd_steps: 12
+labels_folds: 5
+labels_real_tasks: [cr, mr, mpqa, subj, sst2, sst5, trec]
+labels_similarity: stsb
+labels_word_dim: 400
+labels_encoder: sentence-transformers/all-MiniLM-L6-v2

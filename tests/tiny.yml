@@ -67,3 +67,16 @@ remedy_first_share: 0.3
 remedy_warm_rates: [0.3]
 remedy_margins: [0.75]
 remedy_distill_weights: [0.6]
+
+
+labels_rows: 200
+labels_columns: 215
+labels_rank: 4
+labels_ranks: [1, 4, 16]
+labels_tasks: [mr, sst5]
+labels_scale: 0.01
+labels_binary_dims: [40, 4000]
+labels_svd_dims: [4000]
+labels_real_tasks: [topics.csv]
+labels_real_ranks: [2]
+labels_word_dim: 8

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from instability.params.bert import BertParams
 from instability.params.kge import GraphParams
+from instability.params.labels import LabelParams
 from instability.params.robustness import RemedyParams, RobustnessParams
 from instability.params.run import RunParams
 from instability.params.words import (
@@ -32,6 +33,7 @@ class Params(
     BertParams,
     RobustnessParams,
     RemedyParams,
+    LabelParams,
 ):
     @model_validator(mode="after")
     def _more_words_than_dimensions(self) -> Self:

@@ -22,6 +22,7 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "bert": ("bert", "swap"),
     "robustness": ("sentences", "floor", "robustness"),
     "remedies": ("remedies",),
+    "labels": ("labels",),
 }
 # What the `section` column calls a group of chapters; `--only` takes these names too.
 SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}

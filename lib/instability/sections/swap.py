@@ -24,7 +24,7 @@ def encode_texts(work: Work, encoder: Source, task: Artifact) -> Output:
 
 def sentence_vectors(params: Params, encoder: str, task: Job) -> Job:
     """`task` is any job with "texts"."""
-    return encode_texts(encoder=encoder_source(encoder, folders_of(params)), task=task).costing(150, 1.6e7)
+    return encode_texts(encoder=encoder_source(encoder, folders_of(params)), task=task).costing(70, 1.6e7)
 
 
 @stage("encoder linear rate", version=1)
