@@ -70,9 +70,7 @@ def quality(epochs=100):
     model, train = pykeen_trainer(graph)
     train(epochs)
     theirs = pykeen_ranks(model, graph)
-    print(
-        f"Filtered hits@10 on UMLS after {epochs} epochs: ours {np.mean(ours <= 10):.1%}, PyKEEN {np.mean(theirs <= 10):.1%}"
-    )
+    print(f"UMLS, filtered hits@10: ours {np.mean(ours <= 10):.1%}, PyKEEN {np.mean(theirs <= 10):.1%}")
 
 
 def speed():

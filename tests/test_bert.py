@@ -33,7 +33,7 @@ def test_masking_hides_the_share_and_remembers_the_answers():
 
 
 def test_pretraining_learns_and_resumes_from_a_checkpoint(tmp_path, monkeypatch):
-    ids, real_loss, calls = np.tile(np.arange(5, 9), 500), bert.masked_loss, []
+    ids, real_loss, calls = np.repeat(np.tile(np.arange(5, 9), 10), 50), bert.masked_loss, []
 
     def train(stop_after=None, **saving):
         def counted(*arguments):
@@ -45,11 +45,11 @@ def test_pretraining_learns_and_resumes_from_a_checkpoint(tmp_path, monkeypatch)
         calls.clear()
         monkeypatch.setattr(bert, "masked_loss", counted)
         model = bert.new_bert(50, 8, 3, 8, 0.1, 0, "cpu")
-        return bert.pretrain(model, ids, bert.Masking(4, 8, 0.15, 50), 30, 0.02, 0, "cpu", **saving)
+        return bert.pretrain(model, ids, bert.Masking(32, 8, 0.15, 50), 30, 0.03, 0, "cpu", **saving)
 
     curve, held_out = train()
     steps = len(calls)
-    assert held_out < 0.6 * curve[0][1]
+    assert held_out < 0.8 * np.log(4)  # what frequencies alone give
     saving = {"checkpoint": tmp_path / "state", "checkpoint_seconds": 0}
     with pytest.raises(KeyboardInterrupt):
         train(stop_after=21, **saving)

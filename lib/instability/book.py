@@ -127,6 +127,11 @@ def tidy(notebook: Any) -> Any:
         tags = cell.metadata.get("tags", [])
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
+        if "parameters" in tags:
+            cell.metadata["mystnb"] = {
+                "code_prompt_show": "Show the parameters",
+                "code_prompt_hide": "Hide them",
+            }
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
         prose = [output.get("data", {}).get("text/markdown") for output in cell.get("outputs", [])]

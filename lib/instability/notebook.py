@@ -7,7 +7,10 @@ import pandas as pd
 
 from instability.analysis.cells import CELL, with_distances
 from instability.errors import InputError
+from instability.figures.prose import counted, listed
+from instability.figures.style import name_of
 from instability.params import load_params
+from instability.parts import committed_table
 from instability.sections import grid
 from instability.sections.bert import BertJobs
 from instability.sections.sentences import flipped_sentences, task_jobs
@@ -89,3 +92,18 @@ def bert_curves(study: Study) -> pd.DataFrame:
         for step, loss in study.result(jobs.losses(**keys))[side]
     ]
     return pd.DataFrame(rows)
+
+
+def beside_reference(study: Study, cells: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], str]:
+    """This run's cells and, if it is another run, those of the committed reference parts; and the latter's scale."""
+    rows = committed_table("words")
+    if rows is None or study.params.name == "reference":
+        return {"This run": cells}, ""
+    params, reference = load_params("reference"), with_distances(rows)
+    done = reference.groupby("algorithm")["seed"].nunique()
+    held = listed(f"{name_of(algorithm)} with {counted(seeds, 'seed')}" for algorithm, seeds in done.items())
+    scale = (
+        f" Our reference run: Wikipedia 2015 against 2018, {params.vocabulary:,} words, dimensions {params.dims[0]} to "
+        f"{params.dims[-1]}, four tasks, α = {params.alpha:g}, k = {params.k}; it holds {held}."
+    )
+    return {"This run": cells, "Reference run": reference}, scale

@@ -98,6 +98,10 @@ class Store:
         packages = {name: _version(name) for name in _RECORDED_PACKAGES if name in sys.modules}
         manifest = {"format_version": FORMAT_VERSION, **record, "packages": packages, "files": files}
         (draft / _MANIFEST).write_text(json.dumps(manifest, indent=1))
+        self.adopt(key, draft)
+
+    def adopt(self, key: str, draft: Path) -> None:
+        """Moves a whole result into place."""
         final = self.artifact(key).folder
         final.parent.mkdir(exist_ok=True)
         if not self.artifact(key).is_intact():  # it can be, on a file system with no locks

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from instability import runner
+from instability import parts, runner
 from instability.device import resolve_device
 from instability.errors import InputError, nearest
 from instability.jobs import Job
@@ -67,6 +67,8 @@ class Study:
 
     def run(self, jobs: Iterable[Job]) -> list[Job]:
         """Puts the jobs' results in the store, and returns those that had to run."""
+        jobs = list(jobs)
+        parts.restore(jobs, self.store)
         return runner.run(jobs, self.store, self.params.device, self.params.jobs, self.scheduler)
 
     def result(self, job: Job) -> Artifact:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from instability.files import write_text
 from instability.jobs import Job, in_order
+from instability.parts import committed
 from instability.runner import missing_jobs
 from instability.study import Study, chapters_named, experiments_of
 from instability.table import to_csv
@@ -27,7 +28,8 @@ def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
 
 def describe_sweep(study: Study, only: Sequence[str]) -> str:
     targets = _targets(study, only)
-    missing = {job.key for job in missing_jobs(targets, study.store)}
+    saved = {key for record in committed().values() for key in record["jobs"]}
+    missing = {job.key for job in missing_jobs([job for job in targets if job.key not in saved], study.store)}
     everything = in_order(targets)
     kinds = defaultdict(list)
     for job in everything:

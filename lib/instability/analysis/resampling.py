@@ -8,7 +8,8 @@ import pandas as pd
 
 # All precisions and tasks of one trained pair share its luck, so they are drawn together.
 EMBEDDING_PAIR = ("algorithm", "dim", "seed")
-_FEWEST_CLUSTERS = 3
+# With fewer clusters than this, a percentile interval is far too narrow.
+_FEWEST_CLUSTERS = 6
 
 
 @dataclass(frozen=True)

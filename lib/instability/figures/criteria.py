@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from instability.analysis.selection import BASELINES, CRITERIA
+from instability.analysis.selection import BASELINES, CRITERIA, score_criteria
 from instability.figures.page import Html, figure, table
 from instability.figures.panels import bars, lines, log_axis, points
 from instability.figures.style import BLUE, GREY, Look, bits_label, looks, name_of
@@ -51,8 +51,8 @@ def mean_scores(scores: pd.DataFrame, score: str, criteria: Sequence[str]) -> pd
 def beside_paper(
     runs: dict[str, pd.DataFrame], paper: pd.DataFrame, score: str, criteria: Sequence[str], caption: str
 ) -> Html:
-    """Means over tasks and algorithms, for each of our runs and of the paper's printed tables."""
-    columns = {run: mean_scores(scores, score, criteria) for run, scores in runs.items()}
+    """Means over tasks and algorithms, for the cells of each of our runs and for the paper's printed tables."""
+    columns = {run: mean_scores(score_criteria(cells), score, criteria) for run, cells in runs.items()}
     columns["Printed in the paper"] = mean_scores(paper[paper["score"] == score], "value", criteria)
     return table(pd.DataFrame(columns).rename(index=name_of), f"{caption} {PAPER_SCALE}")
 

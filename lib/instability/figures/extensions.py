@@ -52,7 +52,7 @@ def loss_figure(curves: pd.DataFrame, guessing: float, origin: str) -> Html:
         for (dim, _), curve in cells.groupby(["dim", "seed"]):
             axes.plot(curve["step"], curve["loss"], color=styles[dim].colour)
         axes.axhline(guessing, linestyle=":", color=GREY)
-        axes.set(xlabel="Step", ylabel="Loss (nats a hidden piece)")
+        axes.set(xlabel="Step", ylabel="Loss (nats a piece)")
 
     return figure(
         {
@@ -61,7 +61,7 @@ def loss_figure(curves: pd.DataFrame, guessing: float, origin: str) -> Html:
         },
         f"Pre-training loss, one line a width and seed. {origin}",
         "Line chart of the masked-language-model loss against the training step.",
-        [*styles.values(), Look("guessing uniformly", GREY)],
+        [*styles.values(), Look("guessing by frequency alone", GREY)],
     )
 
 

@@ -1,18 +1,16 @@
 """The few kinds of panel that the chapters draw."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from instability.figures.page import Panel
 from instability.figures.style import AXES, GREY, Look, name_of
 
-_MOST_TICKS = 6
 _MOST_TICK_CHARACTERS = 16
 
 
@@ -27,14 +25,15 @@ def facets(
 
 
 def log_axis(axis: Any, ticks: Iterable[float] = ()) -> None:
-    """A logarithmic x or y axis with plain numbers, at some of `ticks` if they are given."""
+    """A logarithmic x or y axis with plain numbers, at `ticks` if they fit."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     values = sorted(set(ticks))
-    if values:
-        characters = sum(len(f"{value:,g}") for value in values)
-        axis.set_ticks(
-            values[:: math.ceil(max(len(values) / _MOST_TICKS, characters / _MOST_TICK_CHARACTERS))]
-        )
+    if 0 < sum(len(f"{value:,g}") for value in values) <= _MOST_TICK_CHARACTERS:
+        axis.set_ticks(values)
+    elif values and values[-1] < 100 * values[0]:  # too short a range for powers of ten
+        axis.set_ticks(sorted({values[0], values[len(values) // 2], values[-1]}))
+    else:
+        axis.set_major_locator(LogLocator(numticks=5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_locator(NullLocator())
 

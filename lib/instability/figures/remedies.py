@@ -16,7 +16,7 @@ from instability.table import select
 
 _BASELINES = {"naive": "Naive pipeline", "paper": "Paper's protocol", "frozen": "Never update"}
 _PARTS = {"warm": "warm start", "sticky": "sticky rounding", "distill": "distillation"}
-_LABELS = {"freshness": "Freshness (%)", "text_fit": "Fit to held-out text (%)", "update": "Update"}
+_LABELS = {"freshness": "Freshness (%)", "text_fit": "Text fit (%)", "update": "Update"}
 
 
 def remedy_name(variant: str) -> str:

@@ -56,7 +56,7 @@ def checks_table(checks: dict[str, pd.DataFrame], origin: str) -> Html:
         }
     caption = (
         "Points of disagreement a doubling of memory, over all of a check's cells. A 95% interval, and so a verdict, "
-        f"needs three embedding pairs or more. Quality is accuracy, or F1 for the tagger. {origin}"
+        f"needs six embedding pairs or more. Quality is accuracy, or F1 for the tagger. {origin}"
     )
     return table(pd.DataFrame(rows).T, caption, digits=1)
 

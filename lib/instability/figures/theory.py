@@ -13,7 +13,7 @@ from instability.figures.style import BLUE, GREY, Look, bits_label, looks
 
 _LABELS = {
     "closed_form": "Eigenspace instability",
-    "simulated": "Mean squared gap of regressions",
+    "simulated": "Simulated mean gap",
     "flipped": "Predictions that differ (%)",
     "ridge": "Ridge penalty (share of σ₁²)",
     "ratio": "Ridge gap ÷ closed form",

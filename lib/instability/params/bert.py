@@ -37,7 +37,7 @@ class BertParams(Group):
     """Pieces in a training window. A longer sentence of a task is cut."""
     bert_batch: Count = 16
     """Windows a step."""
-    bert_steps: Count = 400
+    bert_steps: Count = 600
     """Pre-training steps."""
     bert_masked: Share = 0.15
     """The share of each window that is hidden."""

@@ -141,6 +141,8 @@ class TaskParams(Group):
     """A rate's validation score is the mean over these seeds."""
     linear_rates: Rates = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
     """Adam's learning rates to choose from. A single rate skips the search."""
+    linear_search_runs: Count = 3
+    """Models at each rate in that search, at least one for each of `tuning_seeds`."""
     linear_epochs: Count = 30
     """Passes over the training sentences."""
     linear_batch: Count = 32

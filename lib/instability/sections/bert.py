@@ -81,12 +81,10 @@ def pretrain_bert(
 
 
 @stage("bert losses", version=1)
-def record_losses(work: Work, old: Artifact, new: Artifact) -> Output:
+def record_losses(work: Work, old: Artifact, new: Artifact, untrained: Artifact) -> Output:
     """The curves alone, apart from the weights."""
-    rows = [
-        {"metric": f"held_out_loss_{side}", "value": -bert["score"]}
-        for side, bert in (("old", old), ("new", new))
-    ]
+    sides = {"old": old, "new": new, "untrained": untrained}
+    rows = [{"metric": f"held_out_loss_{side}", "value": -bert["score"]} for side, bert in sides.items()]
     return {"rows": rows, "old": old["curve"], "new": new["curve"]}
 
 
@@ -221,8 +219,11 @@ class BertJobs:
             "new": self.bert(self.words.new_corpus, dim, seed),
         }
 
+    def untrained(self, dim: int, seed: int) -> Job:
+        return self.bert(self.words.old_corpus, dim, seed, rate=1, trained=False)
+
     def losses(self, dim: int, seed: int) -> Job:
-        return record_losses(**self.pair(dim, seed))
+        return record_losses(**self.pair(dim, seed), untrained=self.untrained(dim, seed))
 
     def linear(self, task: str, dim: int, bits: int, seed: int) -> Job:
         params, width = self.params, self.params.bert_tuning_width
@@ -241,7 +242,7 @@ class BertJobs:
         return job.costing(seconds, batch=(task, dim, seed))
 
     def baselines(self, task: str, dim: int, seed: int) -> Job:
-        untrained = self.bert(self.words.old_corpus, dim, seed, rate=1, trained=False)
+        untrained = self.untrained(dim, seed)
         job = score_baselines(
             untrained=untrained, task=self.tasks[task], seed=seed, search=self.params.starting_with("linear_")
         )

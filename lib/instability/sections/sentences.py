@@ -55,14 +55,17 @@ def search_rate(
     """The best stable rate for the `features` of each seed; `search` holds the `linear_` parameters."""
     examples = Examples.of(task["labels"], task["splits"], watch_validation=True)
 
-    def errors(rate: float, seed: int) -> list[float] | None:
-        training = Training(rate, search["epochs"], search["batch"], seed, seed)
+    def errors(rate: float, run: int) -> list[float] | None:
+        # The runs take the embeddings in turn, and each has model seeds of its own.
+        seed = list(features)[run % len(features)]
+        training = Training(rate, search["epochs"], search["batch"], *[seed + run // len(features)] * 2)
         try:
             return fit_models([features[seed]], examples, training, device)[0].errors
         except InputError:
             return None
 
-    curves = {rate: [errors(rate, seed) for seed in features] for rate in search["rates"]}
+    runs = range(max(search["search_runs"], len(features)))
+    curves = {rate: [errors(rate, run) for run in runs] for rate in search["rates"]}
     return {
         "rate": choose_rate(curves, search["unstable_rise"], search["rise_unit"]),
         "errors": list(curves.items()),
@@ -145,7 +148,7 @@ class SentenceJobs:
             task=self.tokens(task),
             search=params.starting_with("linear_"),
         )
-        models = len(params.linear_rates) * len(params.tuning_seeds)
+        models = len(params.linear_rates) * params.linear_search_runs
         return linear_training(params, search.costing(models * self.model_seconds(params.tuning_dim)))
 
     def linear(self, pair: dict[str, Any], algorithm: str, task: str, seed: int, **changes: Any) -> Job:

@@ -15,6 +15,7 @@ from instability.errors import InputError
 from instability.trainers.wordpiece import CLS, MASK, SEP, SPECIAL
 
 _HEAD_WIDTH = 64
+_COUNTED_PIECES = 10**7
 _HELD_OUT_SHARE, _HELD_OUT_BATCHES = 0.01, 8
 # Training goes in rounds, each with one learning rate, one point on the loss curve and a chance to save.
 _FEWEST_ROUNDS, _LONGEST_ROUND = 30, 500
@@ -70,6 +71,13 @@ def masked_loss(model: Any, drawn: tuple[np.ndarray, ...], device: str) -> torch
     return -model.cls(states).log_softmax(dim=1).gather(1, answers[:, None]).mean()
 
 
+def _start_from_frequencies(model: Any, ids: np.ndarray, pieces: int, device: str) -> None:
+    """Left to learn which pieces are common, a small network spends its whole output on that, and stalls."""
+    counts = np.bincount(ids[:_COUNTED_PIECES], minlength=pieces) + 1
+    with torch.no_grad():
+        model.cls.predictions.decoder.bias.copy_(to_device(np.log(counts / counts.sum()), device))
+
+
 def pretrain(
     model: Any,
     ids: np.ndarray,
@@ -84,6 +92,7 @@ def pretrain(
     held_out = max(round(len(ids) * _HELD_OUT_SHARE), masking.length)
     if len(ids) < 2 * held_out:
         raise InputError(f"the corpus has {len(ids)} pieces, too few for bert_length {masking.length}")
+    _start_from_frequencies(model, ids[:-held_out], masking.pieces, device)
     ends = (
         np.linspace(0, steps, min(steps, max(_FEWEST_ROUNDS, steps // _LONGEST_ROUND)) + 1)
         .round()
