@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -94,7 +95,9 @@ def wait_until(condition, seconds=120):
 
 def start(*arguments):
     line = [sys.executable, "-m", "instability", *map(str, arguments)]
-    return subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=listen)
 
 
 @pytest.mark.slow
