@@ -7,8 +7,12 @@ parts:
       - file: theory
       - file: measures
       - file: selection
+  - caption: In practice
+    chapters:
+      - file: compare
   - caption: Guide
     chapters:
+      - file: guide/embeddings
       - file: guide/data
       - file: guide/departures
       - file: guide/parameters

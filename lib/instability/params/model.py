@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from instability.params.compare import CompareParams
 from instability.params.run import RunParams
 from instability.params.words import (
     CorpusParams,
@@ -25,6 +26,7 @@ class Params(
     NerParams,
     MeasureParams,
     TheoryParams,
+    CompareParams,
 ):
     @model_validator(mode="after")
     def _more_words_than_dimensions(self) -> Self:

@@ -17,6 +17,7 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "theory": ("theory",),
     "measures": ("sentences", "measures"),
     "selection": ("sentences", "measures"),
+    "compare": ("compare",),
 }
 # What the `section` column calls a group of chapters; `--only` takes these names too.
 SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}

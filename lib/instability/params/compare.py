@@ -1,0 +1,5 @@
+from instability.params.fields import Group
+
+
+class CompareParams(Group):
+    """Your own embeddings"""
