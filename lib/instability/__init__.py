@@ -4,6 +4,7 @@ The names in `__all__` are the public interface. Importing them loads NumPy and 
 """
 
 from instability.alignment import align
+from instability.data.vectors import load
 from instability.embedding import Embedding
 from instability.errors import InputError
 from instability.measures.displacement import semantic_displacement
@@ -11,6 +12,8 @@ from instability.measures.eigenspace import eigenspace_instability
 from instability.measures.knn import knn_overlap
 from instability.measures.overlap import eigenspace_overlap
 from instability.measures.pip import pip_loss
+from instability.practice.choice import choose
+from instability.practice.comparison import compare
 from instability.quantization import best_clip, quantize
 
 __all__ = [
@@ -18,9 +21,12 @@ __all__ = [
     "InputError",
     "align",
     "best_clip",
+    "choose",
+    "compare",
     "eigenspace_instability",
     "eigenspace_overlap",
     "knn_overlap",
+    "load",
     "pip_loss",
     "quantize",
     "semantic_displacement",

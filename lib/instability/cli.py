@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from instability.errors import InputError
+from instability.practice import commands
 
 if TYPE_CHECKING:
     from instability.study import Study
@@ -94,6 +95,10 @@ def sweep(
     from instability.sweep import describe_sweep, run_sweep
 
     print(describe_sweep(study, only or []) if dry_run else f"Wrote {run_sweep(study, only or [], out)}")
+
+
+app.command()(commands.compare)
+app.command()(commands.choose)
 
 
 def main() -> None:

@@ -1,0 +1,109 @@
+"""Figures and tables of the chapter on your own embeddings. They draw the reports of `compare` and `choose`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from instability.figures.page import Html, figure, table
+from instability.figures.panels import lines, points
+from instability.figures.style import BLUE, GREEN, GREY, ORANGE, Look, looks
+from instability.practice.choice_text import size_name
+from instability.practice.comparison import compare
+from instability.practice.comparison_text import CASES
+from instability.practice.report import Table
+
+_TOY_LOOKS = {
+    "frozen": Look("as they are", ORANGE, "o", glyph="●"),
+    "aligned": Look("aligned first", BLUE, "s", glyph="■"),
+}
+_LABELS = {
+    "angle": "Rotation (degrees)",
+    "flips": "Predictions that flip (%)",
+    "recall": "Results kept (%)",
+    "fidelity": "Fidelity (%)",
+    "accuracy": "Test accuracy (%)",
+}
+
+
+def report_table(content: Table, caption: str) -> Html:
+    return table(pd.DataFrame(list(content.rows), columns=list(content.header)), caption, index=False)
+
+
+def toy_rotation() -> tuple[Html, Mapping[str, Any]]:
+    """Synthetic vectors against a turned copy of themselves, and the report at a right angle."""
+    x, rows = np.random.default_rng(0).normal(size=(300, 8)), []
+    for angle in range(0, 91, 15):
+        cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+        report = compare(x, x @ np.kron(np.eye(4), [[cos, sin], [-sin, cos]]))
+        rows += [{"angle": angle, "case": case, **report[case]} for case in _TOY_LOOKS]
+    draw = partial(
+        lines, cells=pd.DataFrame(rows), x="angle", hue="case", looks=_TOY_LOOKS, log_x=False, labels=_LABELS
+    )
+    drawn = figure(
+        {"A frozen classifier": partial(draw, y="flips"), "A frozen index": partial(draw, y="recall")},
+        f"Synthetic: {len(x)} Gaussian vectors in {x.shape[1]} dimensions, each turned by the same angle.",
+        "Line chart of the damage that a rotation does, with and without alignment.",
+        _TOY_LOOKS.values(),
+    )
+    return drawn, report
+
+
+def _intervals(axes: Any, task: Mapping[str, Any], score: str) -> None:
+    cases = [case for case in CASES if task[case]]
+    colours = {"frozen": ORANGE, "aligned": BLUE, "retrained": GREEN, "reseed": GREY}
+    for position, case in enumerate(cases):
+        found = task[case][score]
+        axes.plot([found["low"], found["high"]], [position] * 2, color=colours[case])
+        axes.plot(found["value"], position, "o", color=colours[case])
+    axes.set_yticks(
+        range(len(cases)), [CASES[case].replace(", ", ",\n").replace(" on", "\non") for case in cases]
+    )
+    axes.set(xlabel="% of test examples", ylim=(len(cases) - 0.5, -0.5))
+    if score != "accuracy":
+        axes.set_xlim(left=0)
+
+
+def task_figure(report: Mapping[str, Any], origin: str) -> Html | None:
+    if not (task := report["task"]):
+        return None
+    titles = {"Disagreement with the old model": "disagreement", "Accuracy": "accuracy"}
+    return figure(
+        {title: partial(_intervals, task=task, score=score) for title, score in titles.items()},
+        f"Lines are 95% intervals over {task['test_examples']:,} test examples. {origin}",
+        "Dot plot with intervals, for frozen and for retrained models.",
+    )
+
+
+def sizes_figure(choice: Mapping[str, Any], origin: str) -> Html:
+    cells = pd.DataFrame(
+        {
+            **c,
+            **c["measures"],
+            **{key: c["task"][key]["value"] for key in ("disagreement", "accuracy") if c["task"]},
+        }
+        for c in choice["candidates"]
+    )
+    x, y, styles = (
+        "accuracy" if choice["task"] else "fidelity",
+        choice["ranked_by"],
+        looks("bits", cells["bits"]),
+    )
+
+    def panel(axes: Any) -> None:
+        points(axes, cells, x, y, "bits", styles, _LABELS)
+        for cell in cells.to_dict("records"):
+            if size_name(cell) == size_name(choice["chosen"]):
+                axes.plot(cell[x], cell[y], "o", markersize=13, fillstyle="none", color="#222222")
+            axes.annotate(cell["dim"], (cell[x], cell[y]), (5, 4), textcoords="offset points", fontsize=8)
+
+    return figure(
+        {"": panel},
+        f"Every size within {choice['budget']:,} bits a word, labelled with its dimension. Lower is more stable, "
+        f"further right is better, and the ring marks the choice. {origin}",
+        "Scatter plot of instability against quality.",
+        styles.values(),
+        wide=True,
+    )

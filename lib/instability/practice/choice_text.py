@@ -1,0 +1,102 @@
+"""A ranking of sizes in words, with what speaks against its first choice."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from instability.measures import MEASURES
+from instability.practice.distances import SIGNIFICANT
+from instability.practice.ranking import LEAST_FIDELITY_SHARE
+from instability.practice.report import Block, Heading, Table, figure, interval
+
+_ORIGINS = {
+    None: "Each dimension is a pair that you gave.",
+    "pca": "Smaller dimensions were derived by PCA, and may be steadier than ones trained at that size.",
+    "truncate": "Smaller dimensions were derived by truncation: they are the first columns.",
+}
+
+
+def size_name(size: Mapping[str, Any]) -> str:
+    return f"{size['dim']}x{size['bits']}"
+
+
+def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
+    settings, candidates, task = report["settings"], report["candidates"], report["task"]
+    basis = f"disagreement on {task['test_examples']:,} test examples" if task else "eigenspace instability"
+    yield Heading(f"Sizes (dimension x bits) within {report['budget']:,} bits a word, by {basis}")
+    yield ranking_table(report, in_full)
+    if any(candidate["poor"] for candidate in candidates):
+        yield poor_quality(report)
+    yield (
+        f"{_ORIGINS[report['derive']]} Measured on {report['measured_words']:,} words under common anchors, "
+        f"{' and '.join(settings['anchors'])}. Fidelity is the share of a word's {settings['k']} neighbours "
+        f"in {settings['anchors'][1]} that the size keeps."
+        + " Disagreement and accuracy are in percent, with 95% intervals."
+        * bool(task)
+    )
+    yield Heading(f"Chosen: {size_name(report['chosen'])}")
+    yield from caveats(report)
+    if written := report["written"]:
+        yield f"Wrote {written['name']}: {written['words']:,} words in {written['bytes']:,} bytes."
+        if (last := written["previous"]) and last["changed"] is not None:
+            yield (
+                f"{last['changed']:.1f}% of the codes differ from {last['name']}; "
+                f"plain rounding would change {last['changed_unsticky']:.1f}%."
+            )
+    if report["notes"]:
+        yield Heading("Warnings")
+        yield from report["notes"]
+
+
+def poor_quality(report: Mapping[str, Any]) -> str:
+    if report["task"]:
+        return "* Poor quality: accuracy is clearly below the best size's."
+    return f"* Poor quality: fidelity is under {LEAST_FIDELITY_SHARE:.0%} of the best size's."
+
+
+def ranking_table(report: Mapping[str, Any], in_full: bool) -> Table:
+    names = list(MEASURES) if in_full else ["eigenspace_instability", "knn_overlap"]
+    scores = ["disagreement", "accuracy"] if report["task"] else []
+    labels = [
+        MEASURES[name].label if in_full else MEASURES[name].label.replace("instability", "inst.")
+        for name in names
+    ]
+    rows = [
+        [
+            size_name(candidate) + "*" * candidate["poor"],
+            f"{candidate['memory']:,}",
+            *(interval(candidate["task"][score]) for score in scores),
+            *(figure(candidate["measures"][name]) for name in names),
+            f"{candidate['fidelity']:.0f}%",
+        ]
+        for candidate in report["candidates"]
+    ]
+    return Table(["Size", "Memory", *map(str.capitalize, scores), *labels, "Fidelity"], rows)
+
+
+def caveats(report: Mapping[str, Any]) -> Iterator[str]:
+    candidates = report["candidates"]
+    first, backers = size_name(candidates[0]), dict[str, list[str]]()
+    if report["size_was_fixed"]:
+        yield f"--size or --previous fixed the size. {first} ranks first."
+    elif size_name(report["chosen"]) != first:
+        yield "The sizes above it are steadier, but were passed over for their poor quality."
+    for name, size in report["preferred"].items():
+        backers.setdefault(size_name(size), []).append(MEASURES[name].label)
+    if len(backers) == 1:
+        yield f"All five measures prefer {next(iter(backers))}."
+    else:
+        yield f"The measures disagree: {'; '.join(f'{size} by ' + ', '.join(by) for size, by in backers.items())}."
+    chosen = next(c for c in candidates if size_name(c) == size_name(report["chosen"]))
+    if report["task"]:
+        if tied := [size_name(c) for c in candidates[1:] if c["task"]["p"] >= SIGNIFICANT]:
+            yield f"The test set cannot tell the disagreement of {first} from that of {', '.join(tied)}."
+        best = max(candidates, key=lambda candidate: candidate["task"]["accuracy"]["value"])
+        quality, values = "accuracy", [c["task"]["accuracy"]["value"] for c in (chosen, best)]
+    else:
+        best = max(candidates, key=lambda candidate: candidate["fidelity"])
+        quality, values = "fidelity", [c["fidelity"] for c in (chosen, best)]
+    if values[0] < values[1] and not report["size_was_fixed"]:
+        yield (
+            f"{size_name(chosen)} has {values[0]:.1f}% {quality}, and "
+            f"{size_name(best)} has {values[1]:.1f}%. To take that one, give --size {size_name(best)}."
+        )

@@ -1,0 +1,162 @@
+"""The `compare` and `choose` commands."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from instability.errors import InputError
+from instability.files import write_text
+from instability.practice import choice, comparison
+from instability.practice.gate import check_thresholds, parse_thresholds
+from instability.practice.inputs import check_outputs
+from instability.practice.report import Report
+
+THRESHOLD_CROSSED = 1
+
+TaskOption = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Labelled texts or ids, or a built-in task, to train probes on."),
+]
+WordsOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE", help="Words for rows that have none: once for all inputs, or once for each."
+    ),
+]
+TextsOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Sentences for encoders, one a line.")]
+TopOption = Annotated[int, typer.Option(metavar="N", help="Measure the first N shared words.")]
+AlphaOption = Annotated[float, typer.Option(metavar="A", help="Eigenspace instability's α.")]
+KOption = Annotated[int, typer.Option("--k", metavar="K", help="Neighbours to compare.")]
+PickleOption = Annotated[
+    bool, typer.Option("--allow-pickle", help="Open gensim's own files. A pickle can run any code.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")]
+HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the full report as a page.")]
+
+
+def compare(
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="A file of vectors, or an encoder's hub name or folder.")
+    ],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The one that would replace it.")],
+    reseed: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The old data with another seed: the noise floor.")
+    ] = None,
+    task: TaskOption = None,
+    fail_above: Annotated[
+        list[str] | None, typer.Option(metavar="METRIC=VALUE", help="Exit with 1 above this. May repeat.")
+    ] = None,
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each word's status and move.")
+    ] = None,
+    anchors: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="FILE FILE", help="The anchors. Default: OLD and NEW.")
+    ] = None,
+    words: WordsOption = None,
+    texts: TextsOption = None,
+    top: TopOption = 10_000,
+    alpha: AlphaOption = 3,
+    k: KOption = 5,
+    allow_pickle: PickleOption = False,
+) -> None:
+    """Report how much changes between two of your embeddings."""
+    thresholds = parse_thresholds(fail_above or [], task is not None, reseed is not None)
+    check_outputs([html, csv], [old, new, reseed, task, texts, *(anchors or ()), *(words or ())])
+    report = comparison.compare(
+        old,
+        new,
+        reseed=reseed,
+        task=task,
+        anchors=anchors,
+        words=words or None,
+        texts=texts,
+        top=top,
+        alpha=alpha,
+        k=k,
+        allow_pickle=allow_pickle,
+    )
+    try:
+        report["gate"] = check_thresholds(report, thresholds)
+    finally:  # the report stands even if a threshold does not apply
+        _deliver(report, as_json, html, csv)
+    if any(check["crossed"] for check in report["gate"]):
+        raise typer.Exit(THRESHOLD_CROSSED)
+
+
+def choose(
+    embeddings: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="OLD NEW [OLD NEW]...", help="A pair for each dimension, or one pair to cut down."
+        ),
+    ],
+    budget: Annotated[
+        int, typer.Option(metavar="BITS", help="The most bits a word: dimension times precision.")
+    ],
+    derive: Annotated[
+        str | None, typer.Option(metavar="pca|truncate", help="How one pair is cut down. Default: pca.")
+    ] = None,
+    task: TaskOption = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="DIMxBITS", help="Take this size, not the most stable.")
+    ] = None,
+    write: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the new embedding, aligned and bit-packed.")
+    ] = None,
+    previous: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The last file written: keep its size, frame and codes."),
+    ] = None,
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the ranking.")] = None,
+    words: WordsOption = None,
+    texts: TextsOption = None,
+    top: TopOption = 10_000,
+    alpha: AlphaOption = 3,
+    k: KOption = 5,
+    allow_pickle: PickleOption = False,
+) -> None:
+    """Rank the dimensions and precisions within a memory budget."""
+    if len(embeddings) % 2:
+        raise InputError(
+            f"Give the embeddings in pairs, each old one and then its new one, not {len(embeddings)}."
+        )
+    parts = re.fullmatch(r"(\d{1,9})[x×](\d{1,9})", size or "")
+    if size is not None and not parts:
+        raise InputError(f"--size takes DIMxBITS, as in 100x4, not {size!r}.")
+    check_outputs([write, html, csv], [*embeddings, task, previous, texts, *(words or ())])
+    report = choice.choose(
+        list(zip(embeddings[::2], embeddings[1::2], strict=True)),
+        budget,
+        derive=derive,
+        task=task,
+        size=(int(parts[1]), int(parts[2])) if parts else None,
+        write=write,
+        previous=previous,
+        words=words or None,
+        texts=texts,
+        top=top,
+        alpha=alpha,
+        k=k,
+        allow_pickle=allow_pickle,
+    )
+    _deliver(report, as_json, html, csv)
+
+
+def _deliver(report: Report, as_json: bool, html: Path | None, csv: Path | None) -> None:
+    text = json.dumps(report, indent=1, allow_nan=False) if as_json else str(report)
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    finally:  # a closed pipe must not cost the files
+        if html:
+            write_text(html, report.to_html())
+        if csv:
+            write_text(csv, f"\ufeff{report.to_csv()}")  # the mark tells a spreadsheet that it is UTF-8

@@ -1,0 +1,143 @@
+"""A comparison in words. It states what was measured, and leaves "safe" or "unsafe" to the user's thresholds."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from instability.measures import MEASURES
+from instability.practice.distances import SIGNIFICANT
+from instability.practice.report import Block, Heading, Table, figure, interval, shown
+
+CASES = {
+    "frozen": "Frozen, vectors as they are",
+    "aligned": "Frozen, vectors aligned",
+    "retrained": "Retrained",
+    "reseed": "Retrained on a new seed",
+}
+
+
+def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
+    old, new, words = report["old"], report["new"], report["words"]
+    yield Heading(" → ".join(f"{s['name']} ({s['words']:,} × {s['dim']})" for s in (old, new)))
+    yield f"{words['shared']:,} words are shared, {len(words['added']):,} added and {len(words['removed']):,} removed."
+    for status in ("added", "removed"):
+        if words[status]:
+            listed = words[status][: 200 if in_full else 5]
+            more = ", …" * (len(listed) < len(words[status]))
+            yield f"{status.capitalize()}: {', '.join(shown(word, 40) for word in listed)}{more}"
+    yield Heading("If you retrain the models on it")
+    yield measures_table(report)
+    yield from _about_measures(report)
+    yield Heading("If a frozen model or index gets the new vectors")
+    yield frozen_table(report)
+    if report["frozen"] is None:
+        yield "The dimensions differ, so the new vectors fit only after alignment."
+    yield (
+        "Flips: predictions that change for a random linear classifier of words; 50% is chance. "
+        f"Recall: the top {report['settings']['k']} results that an old index still gives for a new query."
+    )
+    if task := report["task"]:
+        yield Heading(f"On the task (% of {task['test_examples']:,} test examples, with 95% intervals)")
+        yield task_table(report)
+        yield f"The old model's accuracy is {interval(task['old_accuracy'])}. {task_against_floor(task)}"
+    if words["moved"]:
+        yield Heading("Words that moved most, after alignment")
+        yield from _movers(report, in_full)
+    if report.get("gate"):
+        yield Heading("Thresholds")
+        for check in report["gate"]:
+            outcome = "is ABOVE" if check["crossed"] else "is not above"
+            yield f"{check['metric']} = {check['value']:.6g} {outcome} {check['limit']:g}."
+    if report["notes"]:
+        yield Heading("Warnings")
+        yield from report["notes"]
+
+
+def measures_table(report: Mapping[str, Any]) -> Table:
+    header = ["Measure", "Stable is", "Value", "Unrelated", "New seed", "Change ÷ seed's"]
+    rows = [
+        [
+            MEASURES[name].label,
+            "high" if found["higher_is_stable"] else "low",
+            *(figure(found[key]) for key in ("value", "unrelated", "reseed")),
+            "–" if found["ratio"] is None else f"{found['ratio']:.2f}",
+        ]
+        for name, found in report["measures"].items()
+    ]
+    width = len(header) if report["reseed"] else 4
+    return Table(header[:width], [row[:width] for row in rows])
+
+
+def against_floor(report: Mapping[str, Any]) -> str:
+    ratios = [found["ratio"] for found in report["measures"].values() if found["ratio"] is not None]
+    if not ratios:
+        return "To tell this change from a new seed's noise, give --reseed."
+    larger = sum(ratio > 1 for ratio in ratios)
+    count = "none" if not larger else "all" if larger == len(ratios) else larger
+    return (
+        f"The change is {min(ratios):.2f} to {max(ratios):.2f} times a new seed's: larger on {count} of "
+        f"{len(ratios)} measures. One seed gives a rough floor."
+    )
+
+
+def _about_measures(report: Mapping[str, Any]) -> Iterator[Block]:
+    settings, words = report["settings"], report["words"]
+    which = "all" if words["measured"] == words["shared"] else "the first"
+    yield against_floor(report)
+    yield (
+        f"Measured on {which} {words['measured']:,} shared words, with α = {settings['alpha']:g} and "
+        f"k = {settings['k']}. “Unrelated” is the same pair with its words shuffled. Values compare only under "
+        f"the same anchors, here {' and '.join(settings['anchors'])}."
+    )
+
+
+def frozen_table(report: Mapping[str, Any]) -> Table:
+    rows = [
+        [label, f"{report[case]['flips']:.1f}%", f"{report[case]['recall']:.1f}%"]
+        for case, label in (("frozen", "As they are"), ("aligned", "Aligned to the old"))
+        if report[case]
+    ]
+    return Table(["New vectors", "Flips", "Recall"], rows)
+
+
+def task_table(report: Mapping[str, Any]) -> Table:
+    task, scores = report["task"], ("disagreement", "negative_flips", "accuracy")
+    rows = [
+        [label, *(interval(task[case][s]) for s in scores)] for case, label in CASES.items() if task[case]
+    ]
+    return Table(["Model", "Disagreement", "Negative flips", "Accuracy"], rows)
+
+
+def task_against_floor(task: Mapping[str, Any]) -> str:
+    if not task["reseed"]:
+        return ""
+    more = task["retrained"]["disagreement"]["value"] > task["reseed"]["disagreement"]["value"]
+    relation = (
+        "cannot be told from" if task["reseed_p"] >= SIGNIFICANT else "is above" if more else "is below"
+    )
+    return f"Disagreement after retraining {relation} a new seed's (paired test, p = {task['reseed_p']:.2g})."
+
+
+def movers_table(report: Mapping[str, Any], count: int | None = None) -> Table:
+    rows = [
+        [
+            shown(mover["word"], 120),
+            figure(mover["displacement"]),
+            *(
+                " · ".join(shown(word, 60) for word in mover[key])
+                for key in ("neighbours_old", "neighbours_new")
+            ),
+        ]
+        for mover in report["words"]["moved"][:count]
+    ]
+    return Table(["Word", "Cosine distance", "Neighbours before", "Neighbours after"], rows)
+
+
+def _movers(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
+    if in_full:
+        yield movers_table(report)
+        return
+    for mover in report["words"]["moved"][:3]:
+        old, new = (
+            ", ".join(shown(w, 32) for w in mover[key][:3]) for key in ("neighbours_old", "neighbours_new")
+        )
+        yield f"{shown(mover['word'], 60)} ({figure(mover['displacement'])}): {old} → {new}"

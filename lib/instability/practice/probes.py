@@ -1,0 +1,105 @@
+"""The paper's linear model on a user's task, and how two such models differ, with intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from instability.data.sentences import Task
+from instability.data.tokens import tokenize
+from instability.downstream.bags import Sentences, look_up
+from instability.downstream.linear import Examples, Model, Training, fit_compiled
+from instability.downstream.rates import choose_rate
+from instability.downstream.scores import percent
+from instability.errors import InputError
+from instability.practice.distances import SEED
+from instability.practice.inputs import Side
+
+_RATES, _EPOCHS, _BATCH, _UNSTABLE_RISE = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0), 30, 32, 15
+
+
+def share(flags: np.ndarray) -> dict[str, float]:
+    """A percentage and its 95% Wilson interval."""
+    low, high = binomtest(int(flags.sum()), flags.size).proportion_ci(method="wilson")
+    return {"value": percent(flags), "low": 100 * float(low), "high": 100 * float(high)}
+
+
+def paired_p(first: np.ndarray, second: np.ndarray) -> float:
+    """McNemar's exact test that two sets of flags on the same examples are equally common."""
+    differing = int(np.sum(first != second))
+    return float(binomtest(int(np.sum(first & ~second)), differing).pvalue) if differing else 1.0
+
+
+def _tokens(text: str, known: set[str]) -> list[str]:
+    """An id, or a sentence that an encoder has seen, is one token. Other text is a bag of ids and words."""
+    if text in known:
+        return [text]
+    return [
+        token for piece in text.split() for token in ([piece] if piece in known else tokenize(piece, False))
+    ]
+
+
+class Probe:
+    """Every model has the same seeds and the rate that suits the first side, so equal vectors give equal models."""
+
+    def __init__(self, task: Task, sides: Sequence[Side], notes: list[str]) -> None:
+        known = {word for side in sides for word in side.words}
+        tokens = [_tokens(text, known) for text in task.texts]
+        # An example with no vector at all could only add false agreement.
+        usable = np.array([any(t in known or t.lower() in known for t in row) for row in tokens])
+        self._tokens = [row for row, kept in zip(tokens, usable, strict=True) if kept]
+        labels, splits = task.labels[usable], task.splits[usable]
+        if len(set(splits)) < 3 or len(set(labels[splits == 0])) < 2:
+            raise InputError(
+                f"Only {usable.sum():,} of the task's {len(usable):,} examples hold a word or id that has a vector. "
+                f"Its first is {task.texts[0][:60]!r}, and the first of {sides[0].name} is {sides[0].words[0][:60]!r}."
+            )
+        if not usable.all():
+            notes.append(
+                f"{np.sum(~usable):,} of the task's examples hold no known word or id, and were left out."
+            )
+        self._bags: dict[Side, Sentences] = {}
+        self._examples, self._test = Examples.of(labels, splits), splits == 2
+        self.labels = labels[self._test]
+        features, watched = self.features(sides[0]), Examples.of(labels, splits, watch_validation=True)
+        errors = {rate: [self._errors(features, watched, rate)] for rate in _RATES}
+        self.rate = choose_rate(errors, _UNSTABLE_RISE, "points")
+
+    @staticmethod
+    def _errors(features: np.ndarray, examples: Examples, rate: float) -> list[float] | None:
+        try:
+            return fit_compiled(features, examples, Training(rate, _EPOCHS, _BATCH, SEED, SEED)).errors
+        except InputError:
+            return None
+
+    def bags(self, side: Side) -> Sentences:
+        if side not in self._bags:
+            self._bags[side] = look_up(self._tokens, side.words)
+        return self._bags[side]
+
+    def features(self, side: Side) -> np.ndarray:
+        return self.bags(side).means(side.vectors[self.bags(side).rows])
+
+    def fit(self, features: np.ndarray) -> Model:
+        return fit_compiled(features, self._examples, Training(self.rate, _EPOCHS, _BATCH, SEED, SEED))
+
+    def predict(self, model: Model, features: np.ndarray) -> np.ndarray:
+        return model.predict(features[self._test])
+
+    def retrained(self, features: np.ndarray) -> np.ndarray:
+        return self.predict(self.fit(features), features)
+
+    def scores(self, old: np.ndarray, new: np.ndarray) -> dict[str, dict[str, float]]:
+        return {
+            "disagreement": share(old != new),
+            "negative_flips": share((old == self.labels) & (new != self.labels)),
+            "accuracy": share(new == self.labels),
+        }
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "test_examples": len(self.labels),
+            "rate": self.rate,
+            "majority_accuracy": percent(self.labels == np.bincount(self.labels).argmax()),
+        }
