@@ -1,6 +1,6 @@
 """Figures and tables of the chapter on your own embeddings. They draw the reports of `compare` and `choose`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -28,8 +28,9 @@ _LABELS = {
 }
 
 
-def report_table(content: Table, caption: str) -> Html:
-    return table(pd.DataFrame(list(content.rows), columns=list(content.header)), caption, index=False)
+def report_table(content: Table, caption: str, without: Sequence[str] = ()) -> Html:
+    frame = pd.DataFrame(list(content.rows), columns=list(content.header))
+    return table(frame.drop(columns=list(without)), caption, index=False)
 
 
 def toy_rotation() -> tuple[Html, Mapping[str, Any]]:
@@ -69,10 +70,10 @@ def _intervals(axes: Any, task: Mapping[str, Any], score: str) -> None:
 def task_figure(report: Mapping[str, Any], origin: str) -> Html | None:
     if not (task := report["task"]):
         return None
-    titles = {"Disagreement with the old model": "disagreement", "Accuracy": "accuracy"}
+    titles = {"Disagreement": "disagreement", "Accuracy": "accuracy"}
     return figure(
         {title: partial(_intervals, task=task, score=score) for title, score in titles.items()},
-        f"Lines are 95% intervals over {task['test_examples']:,} test examples. {origin}",
+        f"Each model against the old one. Lines are 95% intervals over {task['test_examples']:,} test examples. {origin}",
         "Dot plot with intervals, for frozen and for retrained models.",
     )
 

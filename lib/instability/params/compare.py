@@ -1,26 +1,37 @@
 """Parameters of the chapter on your own embeddings."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from instability.params.fields import PATHS, Group, Natural
+
+
+def _absolute(name: str) -> str:
+    # The book hands its parameters to the notebook in a file elsewhere. A hub name stays as it is.
+    file, mark, part = name.partition("::")
+    path = Path(file).expanduser()
+    return f"{path.absolute()}{mark}{part}" if file and path.exists() else name
+
+
+Place = Annotated[str, AfterValidator(_absolute), PATHS]
 
 
 class CompareParams(Group):
     """Your own embeddings"""
 
-    compare_old: Annotated[str, PATHS] = ""
+    compare_old: Place = ""
     """Your old embedding: a file, or an encoder's hub name or folder. Unset, the study's own pair is used."""
-    compare_new: Annotated[str, PATHS] = ""
+    compare_new: Place = ""
     """The embedding that would replace it."""
-    compare_reseed: Annotated[str, PATHS] = ""
+    compare_reseed: Place = ""
     """The old data trained with another seed, for the noise floor."""
-    compare_task: Annotated[str, PATHS] = ""
+    compare_task: Place = ""
     """A file of labelled texts or ids, or a built-in task. The study's own pair takes the first of `tasks`."""
-    compare_words: Annotated[str, PATHS] = ""
+    compare_words: Place = ""
     """A word list, for files whose rows have no names."""
-    compare_texts: Annotated[str, PATHS] = ""
+    compare_texts: Place = ""
     """Sentences for encoders, one a line."""
     compare_budget: Natural = 0
     """The most bits a word; 0 takes twice the largest dimension."""

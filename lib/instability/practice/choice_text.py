@@ -81,11 +81,14 @@ def caveats(report: Mapping[str, Any]) -> Iterator[str]:
     elif size_name(report["chosen"]) != first:
         yield "The sizes above it are steadier, but were passed over for their poor quality."
     for name, size in report["preferred"].items():
-        backers.setdefault(size_name(size), []).append(MEASURES[name].label)
+        backers.setdefault(size_name(size), []).append(
+            name.replace("_", " ").replace("knn", "k-NN").replace("pip", "PIP")
+        )
     if len(backers) == 1:
         yield f"All five measures prefer {next(iter(backers))}."
     else:
-        yield f"The measures disagree: {'; '.join(f'{size} by ' + ', '.join(by) for size, by in backers.items())}."
+        camps = "; ".join(f"{size} is best by {', '.join(labels)}" for size, labels in backers.items())
+        yield f"The measures disagree: {camps}."
     chosen = next(c for c in candidates if size_name(c) == size_name(report["chosen"]))
     if report["task"]:
         if tied := [size_name(c) for c in candidates[1:] if c["task"]["p"] >= SIGNIFICANT]:

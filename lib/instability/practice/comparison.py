@@ -79,7 +79,7 @@ def compare(
             f"The new vectors are {lengths:.3g} times as long as the old. Alignment and cosines ignore that; "
             "a frozen model with a bias or a threshold does not."
         )
-    content = {
+    content: dict[str, Any] = {
         "old": before.facts(),
         "new": after.facts(),
         "reseed": floor and floor.new.facts(),
@@ -125,7 +125,7 @@ def _task_effects(task: "Task", shared: Shared, floor: Shared | None, notes: lis
     old, same_width = probe.predict(model, features), shared.old.dim == shared.new.dim
     # As in the paper, the new model trains on aligned vectors, unless that would cost them dimensions.
     retrained = probe.retrained(aligned if same_width else raw)
-    effects = probe.facts() | {
+    effects: dict[str, Any] = probe.facts() | {
         "old_accuracy": share(old == probe.labels),
         "frozen": probe.scores(old, probe.predict(model, raw)) if same_width else None,
         "aligned": probe.scores(old, probe.predict(model, aligned)),

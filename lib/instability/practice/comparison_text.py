@@ -5,7 +5,7 @@ from typing import Any
 
 from instability.measures import MEASURES
 from instability.practice.distances import SIGNIFICANT
-from instability.practice.report import Block, Heading, Table, figure, interval, shown
+from instability.practice.report import WIDTH, Block, Heading, Table, figure, interval, shown
 
 CASES = {
     "frozen": "Frozen, vectors as they are",
@@ -40,7 +40,7 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
         yield task_table(report)
         yield f"The old model's accuracy is {interval(task['old_accuracy'])}. {task_against_floor(task)}"
     if words["moved"]:
-        yield Heading("Words that moved most, after alignment")
+        yield Heading("Words that moved most (cosine distance after alignment), and their neighbours")
         yield from _movers(report, in_full)
     if report.get("gate"):
         yield Heading("Thresholds")
@@ -138,6 +138,8 @@ def _movers(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
         return
     for mover in report["words"]["moved"][:3]:
         old, new = (
-            ", ".join(shown(w, 32) for w in mover[key][:3]) for key in ("neighbours_old", "neighbours_new")
+            ", ".join(shown(w, 28) for w in mover[key][:3]) for key in ("neighbours_old", "neighbours_new")
         )
-        yield f"{shown(mover['word'], 60)} ({figure(mover['displacement'])}): {old} → {new}"
+        word = f"{shown(mover['word'], 80)} ({figure(mover['displacement'])})"
+        line = f"{word}: {old} → {new}"
+        yield from [line] if len(line) <= WIDTH else [word, f"  before: {old}", f"  after:  {new}"]

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 _ID_HEADERS = ("id", "item", "item_id", "word", "token", "key", "entity", "node", "ids", "items")
 _ENTRIES_AT_ONCE = 2**21
-# With fewer words a dimension than this, even unrelated embeddings overlap by a fifth.
-_AMPLE_WORDS_A_DIMENSION = 5
+# With fewer words a dimension than this, even unrelated embeddings overlap by a tenth.
+_AMPLE_WORDS_A_DIMENSION = 10
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from html import escape
 from typing import Any
 
 FORMAT_VERSION = 1
-_WIDTH = 98
+WIDTH = 98
 _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
 body { margin: 2rem auto; max-width: 58rem; padding: 0 1rem; overflow-wrap: break-word }
@@ -92,7 +92,7 @@ def _as_text(block: Block) -> str:
     if isinstance(block, Heading):
         return f"\n{shown(block.text)}"
     if isinstance(block, str):
-        return textwrap.indent(textwrap.fill(shown(block), _WIDTH, break_on_hyphens=False), "  ")
+        return textwrap.indent(textwrap.fill(shown(block), WIDTH, break_on_hyphens=False), "  ")
     rows = [[shown(cell) for cell in row] for row in (block.header, *block.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(f"    {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)

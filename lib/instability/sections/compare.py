@@ -102,7 +102,9 @@ def subject_of(study: "Study") -> Subject:
 
     return Subject(
         params,
-        *map(embedding, [("old", dim), ("new", dim), "reseed"]),
+        embedding(("old", dim)),
+        embedding(("new", dim)),
+        embedding("reseed"),
         [(embedding(("old", each)), embedding(("new", each))) for each in params.dims],
         task or Task(*(results["task"][key] for key in ("texts", "labels", "splits", "classes"))),
         f"{name_of(params.algorithms[0])}. {study.origin}",

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -104,6 +105,8 @@ def _encoded(name: str, texts: Any) -> Rows:
     from instability.data.models import encoder_source
     from instability.data.sources import Folders
 
+    if not sys.stderr.isatty():  # in a log or a notebook, the hub's progress bars pass for warnings
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     folder = Path(name).expanduser()
     folder = folder if folder.is_dir() else encoder_source(name, Folders.of()).fetch()[0]
     from instability.device import resolve_device

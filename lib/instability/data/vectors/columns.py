@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from instability.data.vectors.numbers import is_number, is_whole
+from instability.data.vectors.numbers import is_number
 from instability.data.vectors.rows import some
 from instability.errors import InputError, nearest
 
 _ID_NAME = re.compile(r"(?i)words?|tokens?|terms?|keys?|items?|entity|node|ids?|.*[ _]id|(item|user|movie)id")
-_NUMBERED = re.compile(r"(\D*)\d+\W*")
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})\W*")
+# Spreadsheets write the id 12 as 12.0.
+_WHOLE_VALUE = re.compile(rb"\s*[-+]?\d+([.,]0)?\s*")
 _BRACKETED = re.compile(rb"(?s)\s*[\[{(](.*)[\]})]\s*")
 
 
@@ -21,7 +22,7 @@ class Column:
 
     name: str
     kind: str
-    sample: Sequence[Any]
+    sample: Sequence[bytes]
 
 
 def list_items(cell: bytes) -> list[bytes]:
@@ -42,20 +43,26 @@ def kind_of(cells: Sequence[bytes]) -> str:
     filled = [cell for cell in cells if cell.strip()]
     numbers = [cell for cell in filled if is_number(cell)]
     if 2 * len(numbers) > len(filled):
-        return "whole" if all(map(is_whole, numbers)) else "real"
+        return "whole" if all(map(_WHOLE_VALUE.fullmatch, numbers)) else "real"
     return "empty" if not filled else "list" if 2 * sum(map(is_list, filled)) > len(filled) else "text"
 
 
-def holds_ids(kind: str, sample: Sequence[Any], others: str, notes: list[str]) -> bool:
+def holds_ids(kind: str, sample: Sequence[bytes], others: str, notes: list[str]) -> bool:
     """Whether a first column with no telling name holds ids, beside columns of the kind `others`."""
     if kind != "whole":
         return kind == "text"
+    if any(cell.lstrip().startswith(b"-") for cell in sample):
+        return False
     if others != "whole":
         return 2 * len(set(sample)) > len(sample)
-    if len(set(sample)) < len(sample) or any(str(c).lstrip("b'").startswith("-") for c in sample):
+    if len(set(sample)) < len(sample):
         return False
     notes.append("every column holds whole numbers, and the first was taken for the ids.")
     return True
+
+
+def whole_ids(words: list[str]) -> list[str]:
+    return [re.sub(r"^(\d+)[.,]0$", r"\1", word) for word in words]
 
 
 def pick_columns(
@@ -75,10 +82,10 @@ def pick_columns(
     values = [i for i in values if i not in named]
 
     # Beside dim_0, dim_1 and so on, a column of counts is not a dimension.
-    stems = {i: match[1] for i in values if (match := _NUMBERED.fullmatch(columns[i].name))}
-    if len(stems) > max(len(values) / 2, 1):
-        stem = Counter(stems.values()).most_common(1)[0][0]
-        values = [i for i in values if stems.get(i) == stem]
+    numbered = {i: match for i in values if (match := _NUMBERED.fullmatch(columns[i].name))}
+    if len(numbered) > max(len(values) / 2, 1):
+        stem = Counter(match[1] for match in numbered.values()).most_common(1)[0][0]
+        values = sorted((i for i in numbered if numbered[i][1] == stem), key=lambda i: int(numbered[i][2]))
     elif len(values) > 1 and values[0] == 0:
         others = "real" if any(columns[i].kind == "real" for i in values[1:]) else "whole"
         is_index = not columns[0].name and any(column.name for column in columns)

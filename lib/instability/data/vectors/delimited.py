@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from statistics import median_high
 
-from instability.data.vectors.columns import Column, is_list, kind_of, list_items, pick_columns
+from instability.data.vectors.columns import Column, is_list, kind_of, list_items, pick_columns, whole_ids
 from instability.data.vectors.content import LONGEST_LINE
 from instability.data.vectors.numbers import Collector, has_decimal_commas, is_number, is_whole, ragged
 from instability.data.vectors.rows import Rows
@@ -62,10 +62,10 @@ def numbers_found(sample: Sequence[Line], separator: str, lists_only: bool = Fal
     """How many numbers a typical line holds, if `separator` is right."""
 
     def count(cells: list[bytes]) -> int:
-        listed = [len(list_items(cell)) for cell in cells if is_list(cell)]
-        if lists_only:
-            return sum(listed) and sum(listed) + is_number(cells[0])
-        return sum(listed) + sum(map(is_number, cells)) if len(cells) > 1 else 0
+        listed = max(
+            (len(list_items(cell)) + is_number(cells[0]) for cell in cells if is_list(cell)), default=0
+        )
+        return listed if lists_only else max(listed, sum(map(is_number, cells))) * (len(cells) > 1)
 
     return median_high([count(cells) for _, cells in _sampled(sample, separator)[-15:]] or [0])
 
@@ -80,9 +80,12 @@ def _is_data(cells: Sequence[bytes], width: int) -> bool:
     return 2 * len(numbers) >= width - 1 and not counts_up
 
 
-def read_delimited(name: str, sample: Sequence[Line], lines: Iterator[Line], separator: str) -> Rows:
+def read_delimited(
+    name: str, sample: Sequence[Line], lines: Iterator[Line], separator: str, part: str
+) -> Rows:
     records, notes = _sampled(sample, separator), []
-    width = Counter(len(cells) for _, cells in records[len(records) // 2 :]).most_common(1)[0][0]
+    numeric = (cells for _, cells in records if any(is_number(cell) or is_list(cell) for cell in cells))
+    width = Counter(map(len, numeric)).most_common(1)[0][0]
     start = next((i for i, (_, cells) in enumerate(records) if _is_data(cells, width)), 0)
     header = records[start - 1][1] if start else []
     if start > 1:
@@ -93,11 +96,11 @@ def read_delimited(name: str, sample: Sequence[Line], lines: Iterator[Line], sep
     body = [(number, cells) for number, cells in records[start:] if len(cells) == width and cells != header]
     samples = [[cells[i] for _, cells in body] for i in range(width)]
     columns = [Column(title, kind_of(cells), cells) for title, cells in zip(names, samples, strict=False)]
-    ids, places = pick_columns(columns, name, notes)
+    ids, places = pick_columns(columns, name, notes, part)
     listed = columns[places[0]].kind == "list"
     if not listed:
         _check_no_gap(columns, places, ids, name, body[0][0])
-    if separator == "," and not header and all(columns[i].kind == "whole" for i in places):
+    if separator == "," and not header and all(is_whole(cell) for i in places for cell in samples[i]):
         _check_not_split_decimals([samples[i] for i in places], name, body[0][0])
 
     def values_of(cells: list[bytes]) -> list[bytes]:
@@ -123,15 +126,24 @@ def read_delimited(name: str, sample: Sequence[Line], lines: Iterator[Line], sep
             batch = []
     rows.add_cells(batch)
     rows.notes += notes
-    return rows.finish(ids is not None)
+    result = rows.finish(ids is not None)
+    if ids is not None and result.words and columns[ids].kind == "whole":
+        result.words = whole_ids(result.words)
+    return result
 
 
 def _check_no_gap(
     columns: Sequence[Column], places: list[int], ids: int | None, name: str, line: int
 ) -> None:
-    for i in range(places[0], places[-1]):
-        if columns[i].kind == "text" and i != ids:
-            raise InputError(f"{name}, line {line}: column {i + 1} lies among the values, but holds text.")
+    """A column of values that is empty, or is not numbers, must not pass for one that can be left out."""
+    for i, column in enumerate(columns):
+        is_dimension = min(places) < i < max(places) or (
+            column.kind == "empty" and column.name[-1:].isdigit()
+        )
+        if is_dimension and column.kind in ("text", "empty") and i != ids:
+            raise InputError(
+                f"{name}, line {line}: column {i + 1} is among the values, but holds no numbers."
+            )
 
 
 def _check_not_split_decimals(columns: Sequence[Sequence[bytes]], name: str, line: int) -> None:

@@ -57,8 +57,6 @@ def _read(content: Content, part: str, allow_pickle: bool) -> Rows:
         return read_parquet(content, part)
     if head[5:9] == b"\0\0\0{":
         return arrays.read_safetensors(content, part)
-    if part:
-        raise InputError(f"{content.name} has no named parts, so leave out ::{part}.")
     if head.startswith(_NPY):
         return Rows(None, arrays.read_npy(content, allow_pickle))
     if re.match(rb"\x80[\x02-\x05]", head):
@@ -68,11 +66,11 @@ def _read(content: Content, part: str, allow_pickle: bool) -> Rows:
     for signature, kind in _UNSUPPORTED.items():
         if re.match(signature, head):
             raise InputError(f"{content.name} is {kind}.")
-    if b"\0" in head[:64] and not content.wide_encoding:
+    if head[:64].count(0) > 2 and not content.wide_encoding:
         raise InputError(
             f"{content.name} is in no known format of embeddings: it is binary, or UTF-16 with no byte order mark."
         )
-    return read_lines(content)
+    return read_lines(content, part)
 
 
 def _read_zip(content: Content, part: str, allow_pickle: bool) -> Rows:

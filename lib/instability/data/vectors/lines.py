@@ -14,7 +14,7 @@ _HEADER = re.compile(rb"\s*(\d{1,30})[ \t,;]+(\d{1,30})[\s,;]*")
 _SAMPLE_LINES, _SAMPLE_BYTES = 100, 2**19
 
 
-def read_lines(content: Content) -> Rows:
+def read_lines(content: Content, part: str) -> Rows:
     name, lines, size = content.name, content.lines(), 0
     sample: list[tuple[int, bytes]] = []
     for number, line in lines:
@@ -30,9 +30,10 @@ def read_lines(content: Content) -> Rows:
         check_count(int(header[1]) if header else 0, 0, name)
         raise InputError(f"{name} holds no vectors.")
 
-    # The right separator is the one that finds the most numbers. Spaces alone have the faster reader.
-    found = {mark: delimited.numbers_found(sample, mark) for mark in "\t;|,"}
+    # The right separator is the one that finds the most numbers, and the first wins a tie. "" is white space.
+    found = {mark: delimited.numbers_found(sample, mark) for mark in "\t;|"}
     found[""] = median_high(trailing_numbers(line.split()) for _, line in sample)
+    found[","] = delimited.numbers_found(sample, ",")
     found[" "] = delimited.numbers_found(sample, " ", lists_only=True)
     separator = max(found, key=found.__getitem__)
     if not found[separator] and not header:
@@ -43,7 +44,7 @@ def read_lines(content: Content) -> Rows:
     check_dimension(max(found[separator] - 1, 1), f"{name}, line {sample[0][0]}")
     dim = int(header[2]) if header else None
     if separator and found[separator]:
-        rows = delimited.read_delimited(name, sample, chain(sample, lines), separator)
+        rows = delimited.read_delimited(name, sample, chain(sample, lines), separator, part)
     else:
         rows = spaced.read_spaced(name, sample, chain(sample, lines), dim)
     if header:

@@ -33,9 +33,10 @@ def read_parquet(content: Content, part: str) -> Rows:
     if not len(table):
         raise InputError(f"{name} holds no vectors.")
     notes: list[str] = []
-    columns = [Column(f.name, _kind(f.type), table[i][:1].to_pylist()) for i, f in enumerate(table.schema)]
-    if columns[0].kind == "whole":
-        columns[0] = Column(columns[0].name, "whole", table[0][:100].to_pylist())
+    first = [str(cell).encode() for cell in table[0][:100]]
+    columns = [
+        Column(field.name, _kind(field.type), first if i == 0 else []) for i, field in enumerate(table.schema)
+    ]
     ids, places = pick_columns(columns, name, notes, part)
     words = None if ids is None else as_words(table[ids].to_pylist(), name, notes)
     if columns[places[0]].kind != "list":  # a null becomes NaN, and is refused as that

@@ -7,7 +7,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from instability.data.vectors.columns import holds_ids, kind_of
+from instability.data.vectors.columns import holds_ids, kind_of, whole_ids
 from instability.data.vectors.numbers import (
     SWAP_MARKS,
     Collector,
@@ -22,7 +22,7 @@ from instability.data.vectors.rows import Rows, some
 from instability.errors import InputError
 
 Line = tuple[int, bytes]
-_VALUES_AT_ONCE = 2**17
+_VALUES_AT_ONCE = 2**16
 
 
 def check_header_dimension(claimed: int, found: int, name: str) -> None:
@@ -49,6 +49,8 @@ def read_spaced(name: str, sample: Sequence[Line], lines: Iterator[Line], claime
             rows.add_cells([(number, *_split(rows, number, line, named)) for number, line in batch])
     result = rows.finish(named)
     result.notes += notes
+    if claimed is None and result.words and all(map(is_number, firsts)):
+        result.words = whole_ids(result.words)
     if spaced := [word for word in result.words or [] if " " in word]:
         result.notes.append(f"words that hold a space were kept whole: {some(spaced)}.")
     return result
