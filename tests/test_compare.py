@@ -85,7 +85,11 @@ def test_the_measures_are_the_librarys_and_dimensions_may_differ(task):
 
 @pytest.mark.parametrize(
     ("change", "measures", "on_task"),
-    [(0.05, "none of 5", "is below"), (0.5, "times", "cannot be told"), (3, "all of 5", "is above")],
+    [
+        (0.05, "no larger on any", "is below"),
+        (0.5, "times", "cannot be told"),
+        (3, "larger on every", "is above"),
+    ],
 )
 def test_the_change_is_stated_against_a_new_seed(task, change, measures, on_task):
     reseed = (X + 0.5 * OTHER_NOISE) @ ortho_group.rvs(8, random_state=0)

@@ -267,6 +267,7 @@ REFUSED = {
     "header says 2 dimensions, but the rows have 3": text(above="4 2\n"),
     "header says 999,999,999,999 words": binary(header=b"999999999999 3\n"),
     "dimension is 999,999,999": binary(header=b"4 999999999\n"),
+    "dimension is 200,000": "w" + " 0.5" * 200_000,
     "word 4: expected a word and 3 binary values": binary()[:-6],
     "wrong dimension": binary(header=b"4 2\n"),
     "line 3: 4 values, expected 3": text().replace("moss", "moss 0.5"),

@@ -73,7 +73,8 @@ def task_figure(report: Mapping[str, Any], origin: str) -> Html | None:
     titles = {"Disagreement": "disagreement", "Accuracy": "accuracy"}
     return figure(
         {title: partial(_intervals, task=task, score=score) for title, score in titles.items()},
-        f"Each model against the old one. Lines are 95% intervals over {task['test_examples']:,} test examples. {origin}",
+        f"Each model against the old one. Lines are 95% intervals over {task['test_examples']:,} "
+        f"test examples. {origin}",
         "Dot plot with intervals, for frozen and for retrained models.",
     )
 

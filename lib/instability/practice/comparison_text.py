@@ -71,11 +71,15 @@ def against_floor(report: Mapping[str, Any]) -> str:
     ratios = [found["ratio"] for found in report["measures"].values() if found["ratio"] is not None]
     if not ratios:
         return "To tell this change from a new seed's noise, give --reseed."
-    larger = sum(ratio > 1 for ratio in ratios)
-    count = "none" if not larger else "all" if larger == len(ratios) else larger
+    if max(ratios) <= 1:
+        reading = "no larger on any measure"
+    else:
+        reading = (
+            "larger on every measure" if min(ratios) > 1 else "larger on some measures, and not on others"
+        )
     return (
-        f"The change is {min(ratios):.2f} to {max(ratios):.2f} times a new seed's: larger on {count} of "
-        f"{len(ratios)} measures. One seed gives a rough floor."
+        f"The change is {min(ratios):.2f} to {max(ratios):.2f} times a new seed's: {reading}. "
+        "One seed gives only a rough floor."
     )
 
 

@@ -14,7 +14,7 @@ MOST_DIMENSIONS = 2**16
 LONGEST_LINE = 2**22
 MOST_UNPACKED_BYTES = 2**37
 # Real vectors shrink 2 to 30 times. Up to the allowance, a file may expand as it likes.
-MOST_EXPANSION, EXPANSION_ALLOWANCE = 200, 2**28
+MOST_EXPANSION, EXPANSION_ALLOWANCE = 200, 2**25
 _BLOCK = 2**20
 _WIDE_ENCODINGS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",

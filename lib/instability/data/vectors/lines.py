@@ -5,7 +5,7 @@ from itertools import chain
 from statistics import median_high
 
 from instability.data.vectors import delimited, spaced
-from instability.data.vectors.content import Content, check_dimension
+from instability.data.vectors.content import MOST_DIMENSIONS, Content, check_dimension
 from instability.data.vectors.numbers import trailing_numbers
 from instability.data.vectors.rows import Rows, check_count, quoted
 from instability.errors import InputError
@@ -29,6 +29,11 @@ def read_lines(content: Content, part: str) -> Rows:
     if not sample:
         check_count(int(header[1]) if header else 0, 0, name)
         raise InputError(f"{name} holds no vectors.")
+
+    for number, line in sample:  # before the slower look at every cell
+        fields = max(len(line.split()) - 1, *map(line.count, b",;|"))
+        if fields > 2 * MOST_DIMENSIONS:
+            check_dimension(fields, f"{name}, line {number}")
 
     # The right separator is the one that finds the most numbers, and the first wins a tie. "" is white space.
     found = {mark: delimited.numbers_found(sample, mark) for mark in "\t;|"}

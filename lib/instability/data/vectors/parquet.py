@@ -28,7 +28,8 @@ def read_parquet(content: Content, part: str) -> Rows:
             entries = sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
             check_unpacked(4 * entries, path.stat().st_size, name)
             table = file.read(use_threads=False)
-    except (pa.ArrowException, OSError) as error:
+            table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{name} is a damaged Parquet file: {error}") from None
     if not len(table):
         raise InputError(f"{name} holds no vectors.")
