@@ -18,10 +18,14 @@ parts:
   - caption: The label matrix
     chapters:
       - file: labels
+  - caption: In practice
+    chapters:
+      - file: compare
   - caption: Guide
     chapters:
       - file: guide/rerunning
       - file: guide/own-data
+      - file: guide/embeddings
       - file: guide/paper-scale
       - file: guide/parameters
       - file: guide/api

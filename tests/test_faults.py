@@ -97,7 +97,9 @@ def start(*arguments):
     line = [sys.executable, "-m", "instability", *map(str, arguments)]
     # A shell's background job ignores Ctrl-C, and would pass that on.
     listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    return subprocess.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=listen)
+    return subprocess.Popen(
+        line, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=listen
+    )
 
 
 @pytest.mark.slow

@@ -34,6 +34,7 @@ def test_names_are_taken_as_written(case):
     "text",
     [
         "a b\tr\tc\r\n\r\nc\ts\td\r\n",
+        "Exported by,me,today\nid\thead\trelation\ttail\tnote\n1\ta b\tr\tc\tx\n2\tc\ts\td\t\n",
         "a b,r,c\n,,\nc,s,d",
         'My graph\n\nHead;Tail;Relation\n"a b";c;r\nc;d;s\n',
         '"a b"\t"r"\t"c"\t\n"c"\t"s"\t"d"\t\n',

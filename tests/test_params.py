@@ -67,6 +67,7 @@ def test_bad_files_are_refused(tmp_path, content, message):
 
 def test_a_file_extends_a_profile_and_anchors_its_paths(tmp_path):
     (tmp_path / "text").mkdir()
+    (tmp_path / "own.csv").touch()
     content = "\ufeffprofile: reference\r\ncorpus: text\r\ntasks: [mr, own.csv]\r\ncbow_sample: 1e-5\r\n"
     (tmp_path / "mine.yml").write_bytes(content.encode())
     params = load_params(tmp_path / "mine.yml")
@@ -95,3 +96,8 @@ def test_only_the_latest_parameters_cells_count():
     history = ["", "# Parameters. Old\ntypo = 1", own, "# Parameters\nalhpa = 2\n", "dims = 3"]
     namespace = {"In": history, "typo": 1, "alpha": None, "k": 7, "alhpa": 2, "dims": 3}
     assert given_parameters(namespace) == {"k": 7, "alhpa": 2}
+
+
+def test_a_path_that_is_not_beside_the_file_is_left_for_the_data_folder(tmp_path):
+    (tmp_path / "mine.yml").write_text("corpus: elsewhere.txt\n")
+    assert load_params(tmp_path / "mine.yml").corpus == ("elsewhere.txt",)

@@ -76,6 +76,8 @@ def test_a_task_reads_the_same_however_it_was_saved(tmp_path, form):
         (delimited(rows=ROWS[:3]).encode(), "3 labelled rows"),
         (b'{"text": "a", "label": 1}\n{"text": "b"', "line 2: this is not valid JSON"),
         (b'{"text": "a", "label": [1, 2]}', "must be one value"),
+        (b'{"text": "a", "label": NaN}', "the label is empty"),
+        (delimited(rows=[("", label) for _, label in ROWS]).encode(), "has no text"),
         (b"PK\x03\x04rest", "spreadsheet"),
         (gzip.compress(delimited().encode())[:-20], "cut short"),
     ],

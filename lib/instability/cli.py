@@ -1,6 +1,7 @@
 """The `instability` command. Heavy imports wait until a command needs them, so that --help is quick."""
 
 import errno
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from instability.errors import InputError
+from instability.practice import commands
 
 if TYPE_CHECKING:
     from instability.study import Study
@@ -96,7 +98,15 @@ def sweep(
     print(describe_sweep(study, only or []) if dry_run else f"Wrote {run_sweep(study, only or [], out)}")
 
 
+app.command()(commands.compare)
+app.command()(commands.choose)
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a terminal may not be able to show α, or a user's words
     try:
         app()
     except InputError as error:

@@ -60,7 +60,7 @@ def _json_records(path: Path, text: str, required: Columns, optional: Columns) -
 
 
 def _json_objects(path: Path, text: str) -> Iterator[tuple[int, Any]]:
-    decoder, gap, position, number = json.JSONDecoder(), re.compile(r"\s*"), 0, 0
+    decoder, gap, position, number = json.JSONDecoder(parse_constant=lambda _: None), re.compile(r"\s*"), 0, 0
     while (position := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         try:
             value, position = decoder.raw_decode(text, position)

@@ -4,6 +4,7 @@ import bz2
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,7 @@ _BENCHMARKS = {
     "trec": (("TREC.train.all", "TREC.test.all"), ()),
 }
 _BUILT_IN = (*_BENCHMARKS, "quotes_plots")
-_TEXT_HEADERS = ("text", "sentence", "review", "content", "document", "comment", "tweet", "question", "body")
+TEXT_HEADERS = ("text", "sentence", "review", "content", "document", "comment", "tweet", "question", "body")
 _LABEL_HEADERS = ("label", "labels", "class", "category", "sentiment", "target", "polarity", "y")
 _SPLIT_HEADERS = ("split", "set", "subset", "partition")
 _FEWEST_SENTENCES = 10
@@ -104,7 +105,7 @@ def read_labelled(
     seed: int = 0,
     text_column: str = "",
     label_column: str = "",
-    text_headers: Sequence[str] = _TEXT_HEADERS,
+    text_headers: Sequence[str] = TEXT_HEADERS,
 ) -> Task:
     """A user's task: CSV, TSV or JSON Lines with a text, a label and perhaps a split, or `LABEL text` lines."""
     content = read_text(path)
@@ -171,12 +172,18 @@ def _quotes_and_plots(source: Wheel, seed: int) -> list[tuple[str, str]]:
 
 def _class_name(label: str) -> str:
     # Spreadsheets write 1 as 1.0, and people write Positive beside positive.
-    return re.sub(r"^\+?(-?\d+)([.,]0{1,2})?$", r"\1", " ".join(label.casefold().replace("−", "-").split()))
+    return re.sub(
+        r"^\+?(-?\d+)([.,]0{1,2})?$",
+        r"\1",
+        " ".join(unicodedata.normalize("NFKC", label).casefold().replace("−", "-").split()),
+    )
 
 
 def _assemble(name: str, rows: Sequence[tuple[str, str, int | None]], seed: int) -> Task:
     if len(rows) < _FEWEST_SENTENCES:
         raise InputError(f"{name} has {len(rows)} labelled rows; a task needs at least {_FEWEST_SENTENCES}.")
+    if not any(text for text, _, _ in rows):
+        raise InputError(f"{name} has no text: that column is empty in every row.")
     classes, labels = np.unique([_class_name(label) for _, label, _ in rows], return_inverse=True)
     if len(classes) < 2:
         raise InputError(f"{name} has only the label {str(classes[0])!r}; a task needs at least two classes.")

@@ -29,6 +29,7 @@ _ROLES = {
 }
 _MOST_LINES_ABOVE_HEADER = 10
 _FEWEST_TRIPLES = 20
+_SEPARATORS = "\t,;| "
 
 
 @dataclass(frozen=True)
@@ -104,28 +105,37 @@ def parse_triples(text: str, name: str) -> list[Triple]:
     ]
     if not lines:
         raise InputError(f"{name} holds no triples.")
-    sample = [line for _, line in lines[-50:]]
-    separator = max("\t,;| ", key=lambda s: sum(len(_fields(line, s)) == 3 for line in sample))
-    rows, order = [(number, _fields(line, separator)) for number, line in lines], [0, 1, 2]
-    if re.fullmatch(r"\s*\d+\s*", lines[0][1]):
+    separator, header, start = _find_header(lines) or (_likeliest_separator(lines), [], 0)
+    rows = [(number, _fields(line, separator)) for number, line in lines[start:]]
+    order = [header.index(role) for role in range(3)] if header else [0, 1, 2]
+    if not header and re.fullmatch(r"\s*\d+\s*", lines[0][1]):
         rows, order = rows[1:], [0, 2, 1]
         if int(lines[0][1]) != len(rows):
             raise InputError(
                 f"{name} starts with the count {int(lines[0][1])}, but holds {len(rows)} triples."
             )
-    for position, (_, fields) in enumerate(rows[:_MOST_LINES_ABOVE_HEADER]):
-        roles = [_ROLES.get(field.lower(), -1) for field in fields]
-        if sorted(roles) == [0, 1, 2]:
-            rows, order = rows[position + 1 :], [roles.index(role) for role in range(3)]
-            break
     for number, fields in rows:
-        if len(fields) != 3 or not all(fields):
+        if not max(order) < len(fields) <= max(len(header), 3) or not all(fields[i] for i in order):
             raise InputError(
                 f"{name}, line {number}: expected a head, a relation and a tail, but found {fields}."
             )
     if not rows:
         raise InputError(f"{name} holds no triples.")
     return [(fields[order[0]], fields[order[1]], fields[order[2]]) for _, fields in rows]
+
+
+def _find_header(lines: list[tuple[int, str]]) -> tuple[str, list[int], int] | None:
+    """The separator, each column's role (−1 for none), and the position of the first row."""
+    for position, (_, line) in enumerate(lines[:_MOST_LINES_ABOVE_HEADER]):
+        for separator in _SEPARATORS:
+            roles = [_ROLES.get(field.lower(), -1) for field in _fields(line, separator)]
+            if sorted(role for role in roles if role >= 0) == [0, 1, 2]:
+                return separator, roles, position + 1
+    return None
+
+
+def _likeliest_separator(lines: list[tuple[int, str]]) -> str:
+    return max(_SEPARATORS, key=lambda s: sum(len(_fields(line, s)) == 3 for _, line in lines[-50:]))
 
 
 def _fields(line: str, separator: str) -> list[str]:

@@ -41,7 +41,7 @@ class Explorer(widgets.VBox):
         self.picks = widgets.HTML()
         columns = [
             widgets.VBox(
-                [control, self.readouts[measure], self.charts[measure]], layout={"flex": "1 1 420px"}
+                [control, self.readouts[measure], self.charts[measure]], layout={"flex": "0 0 480px"}
             )
             for measure, control in zip(SYMBOLS, (self.alpha, self.k), strict=True)
         ]
@@ -56,7 +56,12 @@ class Explorer(widgets.VBox):
 
     def _chart(self, measure: str) -> Any:
         cells = self._groups[self.view.value]
-        layout = {"template": "plotly_white", "height": 360, "margin": {"l": 60, "r": 10, "t": 40, "b": 50}}
+        layout = {
+            "template": "plotly_white",
+            "width": 470,
+            "height": 360,
+            "margin": {"l": 60, "r": 10, "t": 40, "b": 50},
+        }
         chart = go.FigureWidget(scatter_traces(cells, cells[measure].to_numpy()), layout)
         return chart.update_layout(xaxis_title=AXES[measure], yaxis_title=AXES["disagreement"])
 

@@ -75,7 +75,7 @@ def _read_profile(profile: Any, folder: Path, children: tuple[Path, ...]) -> dic
 
 
 def _anchor(key: str, value: Any, folder: Path) -> Any:
-    """`value` with its relative paths made absolute. A bare word that names no file is a built-in name."""
+    """`value` with the paths that exist in `folder` made absolute. The rest may be built in, or in the data folder."""
     field = Params.model_fields.get(key)
     if field is None or PATHS not in field.metadata:
         return value
@@ -83,11 +83,13 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
         return [_anchor(key, item, folder) for item in value]
     if not isinstance(value, str) or not value:
         return value
-    path = folder / Path(value).expanduser()
-    if not path.exists() and "," in value and field.annotation is not str:
+    file, mark, member = value.partition("::")
+    path = folder / Path(file).expanduser()
+    if path.exists() or key in ("cache", "data"):
+        return os.path.normpath(path) + mark + member
+    if "," in value and field.annotation is not str:
         return _anchor(key, [item.strip() for item in value.split(",")], folder)
-    is_path = key in ("cache", "data") or path.exists() or ("." in Path(value).name and "/" not in value)
-    return os.path.normpath(path) if is_path or value.startswith((".", "~")) else value
+    return value
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):

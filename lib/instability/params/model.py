@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from instability.params.bert import BertParams
+from instability.params.compare import CompareParams
 from instability.params.kge import GraphParams
 from instability.params.labels import LabelParams
 from instability.params.robustness import RemedyParams, RobustnessParams
@@ -34,6 +35,7 @@ class Params(
     RobustnessParams,
     RemedyParams,
     LabelParams,
+    CompareParams,
 ):
     @model_validator(mode="after")
     def _more_words_than_dimensions(self) -> Self:

@@ -23,6 +23,7 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "robustness": ("sentences", "floor", "robustness"),
     "remedies": ("remedies",),
     "labels": ("labels",),
+    "compare": ("compare",),
 }
 # What the `section` column calls a group of chapters; `--only` takes these names too.
 SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}
