@@ -52,6 +52,13 @@ def test_a_diverging_job_is_named_with_its_parameters(command, tiny, tmp_path):
     assert not (tmp_path / "results.csv").exists()
 
 
+def test_a_faulty_task_file_stops_the_run_before_any_training(command, tiny, tmp_path):
+    (tmp_path / "bad.csv").write_text("text,label\na,b,c\n")
+    done = command("sweep", "--params", tiny, "--set", "tasks=bad.csv", "--cache", ".", cwd=tmp_path)
+    assert (done.returncode, "bad.csv, line 2: 3 fields" in done.stderr) == (2, True)
+    assert len(list(tmp_path.glob("store-v1/done/*"))) <= 1  # the graph
+
+
 def test_a_folder_that_is_not_a_book_is_not_replaced(command, tiny, tmp_path):
     (tmp_path / "html").mkdir()
     (tmp_path / "html" / "mine.html").write_text("mine")

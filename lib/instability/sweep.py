@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from instability.data.sources import UserFiles
 from instability.files import write_text
 from instability.jobs import Job, in_order
 from instability.parts import committed
@@ -17,10 +18,17 @@ def _targets(study: Study, only: Sequence[str]) -> list[Job]:
     return [cell.job for cell in study.cells(*experiments_of(chapters_named(only)))]
 
 
+def _only_reads_a_users_file(job: Job) -> bool:
+    return job.stage.name in ("task", "graph") and any(
+        isinstance(source, UserFiles) for source in job.sources
+    )
+
+
 def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
     targets = _targets(study, only)
     out.mkdir(parents=True, exist_ok=True)  # a bad folder should fail now, not after the training
-    ran = study.run(targets)
+    # So should a faulty task or graph file.
+    ran = study.run(job for job in in_order(targets) if _only_reads_a_users_file(job)) + study.run(targets)
     print(f"Ran {len(ran):,} of {len(in_order(targets)):,} jobs; the cache is {study.store.cache}")
     write_text(out / "results.csv", to_csv(study.table(*experiments_of(chapters_named(only)))))
     return out / "results.csv"

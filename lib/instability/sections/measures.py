@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
 from instability.measures import MEASURES, measure_all
 from instability.measures.eigenspace import Anchors, prepare_anchors, weighted_residual
@@ -29,6 +30,8 @@ def measure_pair(
     work: Work, pair: dict[str, Any], anchors: Artifact, words: int, largest_k: int, queries: int, seed: int
 ) -> Output:
     x, y = quantized_pair(pair, slice(words))
+    if largest_k >= len(x):
+        raise InputError(f"the corpora share only {len(x):,} words; set largest_k, and all of ks, below that")
     prepared = Anchors(anchors["directions"], anchors["strengths"])
     return measure_all(Pair(x, y, tensor_device(work)), prepared, largest_k, queries, seed)
 
