@@ -1,12 +1,16 @@
 format: jb-book
 root: index
 parts:
+  - caption: Summary
+    chapters:
+      - file: scorecard
   - caption: Word embeddings
     chapters:
       - file: tradeoff
       - file: theory
       - file: measures
       - file: selection
+      - file: authors
   - caption: Beyond word embeddings
     chapters:
       - file: kge

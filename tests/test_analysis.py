@@ -1,3 +1,5 @@
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy.stats import spearmanr
 
 from instability import table
 from instability.analysis.cells import outcomes, with_distances
+from instability.analysis.claims import Claim, printed_word_values, word_claims
 from instability.analysis.fits import doubling_slope
 from instability.analysis.resampling import Estimate
 from instability.analysis.selection import (
@@ -16,7 +19,7 @@ from instability.analysis.selection import (
     spearman,
 )
 from instability.data.authors import authors_table
-from instability.data.printed import printed
+from instability.data.printed import printed, reanalysed
 from instability.errors import InputError
 from instability.figures.prose import trend
 
@@ -144,3 +147,29 @@ def test_a_missing_measure_is_an_error():
     lone = table.make_table([{"metric": "disagreement", "task": "t", "split": "test", "value": 1}], **CELL)
     with pytest.raises(InputError, match="no eigenspace_instability"):
         with_distances(lone)
+
+
+@pytest.mark.parametrize(
+    ("estimate", "verdict"),
+    [
+        (Estimate(0, -0.05, 0.05), "holds"),
+        (Estimate(0, -0.05, 0.15), "inconclusive"),
+        (Estimate(0.2, 0.15, 0.3), "does not hold"),
+        (Estimate(0), "inconclusive"),
+    ],
+)
+def test_a_verdict_needs_the_whole_interval(estimate, verdict):
+    assert Claim("", "", estimate, (-0.1, 0.1)).verdict == verdict
+
+
+def test_the_claims_on_the_authors_measurements_have_the_printed_values(released):
+    claims = word_claims(with_distances(table.select(released, algorithm=["cbow", "glove", "mc"])), 1000)
+    expected = printed_word_values(printed("slopes"), printed("criteria"))
+    assert [claim.estimate.value for claim in claims] == pytest.approx(expected, abs=0.025)
+    assert claims[0].verdict == "holds"
+
+
+def test_the_committed_summary_is_what_the_script_makes(real_data, request):
+    summaries = runpy.run_path(request.config.rootpath / "results" / "reanalyse.py")["summaries"]
+    for name, summary in summaries(real_data).items():
+        pd.testing.assert_frame_equal(summary, reanalysed(name), atol=1e-5)

@@ -1,4 +1,4 @@
-"""The values that the two papers print, kept under results/printed."""
+"""What the two papers print, and our summary of the first one's released measurements: see results/."""
 
 import pandas as pd
 
@@ -7,3 +7,7 @@ from instability.layout import project_root
 
 def printed(name: str) -> pd.DataFrame:
     return pd.read_csv(project_root() / "results" / "printed" / f"{name}.csv", dtype={"table": str})
+
+
+def reanalysed(name: str) -> pd.DataFrame:
+    return pd.read_csv(project_root() / "results" / "authors" / f"{name}.csv")

@@ -24,6 +24,8 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "remedies": ("remedies",),
     "labels": ("labels",),
     "compare": ("compare",),
+    "authors": (),
+    "scorecard": ("sentences", "measures", "kge", "bert", "robustness", "labels"),
 }
 # What the `section` column calls a group of chapters; `--only` takes these names too.
 SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}

@@ -1,0 +1,32 @@
+"""Recomputes the paper's tables from its authors' released measurements, into results/authors."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from instability.analysis.cells import with_distances
+from instability.analysis.fits import doubling_slope
+from instability.analysis.selection import score_criteria
+from instability.data.authors import authors_table
+from instability.data.sources import Folders
+from instability.table import select
+
+FIT_BELOW = 1000
+
+
+def summaries(folders):
+    cells = with_distances(select(authors_table(folders), algorithm=["cbow", "glove", "mc"]))
+    slopes = [
+        {"algorithms": " ".join(algorithms), "against": against}
+        | vars(doubling_slope(select(cells, algorithm=algorithms), against, FIT_BELOW))
+        for algorithms in (["cbow", "mc"], ["cbow", "glove", "mc"])
+        for against in ("memory", "bits", "dim")
+    ]
+    return {"criteria": score_criteria(cells).round(6), "slopes": pd.DataFrame(slopes).round(6)}
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / "authors"
+    folder.mkdir(exist_ok=True)
+    for name, summary in summaries(Folders.of()).items():
+        summary.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
