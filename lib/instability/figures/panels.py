@@ -80,6 +80,7 @@ def points(
         shown = cells[cells[hue] == value]
         axes.plot(shown[x], shown[y], look.marker, color=look.colour, alpha=0.85)
     axes.locator_params(nbins=5)
+    axes.locator_params(axis="x", nbins=3 if cells[x].max() >= 1000 else 5)  # long numbers need room
     label_axes(axes, x, y, labels)
 
 
