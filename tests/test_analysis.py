@@ -113,7 +113,7 @@ def test_spearman_handles_ties_as_scipy_does():
 
 def test_a_trend_needs_its_whole_interval():
     estimates = [Estimate(-1, -2, -0.1), Estimate(-1, -2, 0.1), Estimate(1, 0.1, 2), Estimate(-1)]
-    assert [trend(e, unclear="?") for e in estimates] == ["falls", "?", "rises", "?"]
+    assert [trend(e, unclear="?") for e in estimates] == ["falls", "?", "rises", "cannot be judged"]
 
 
 CELL = {"source": "NA", "section": "words", "algorithm": "cbow", "dim": 4, "bits": 1, "seed": 0}

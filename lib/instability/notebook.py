@@ -103,7 +103,8 @@ def beside_reference(study: Study, cells: pd.DataFrame) -> tuple[dict[str, pd.Da
     done = reference.groupby("algorithm")["seed"].nunique()
     held = listed(f"{name_of(algorithm)} with {counted(seeds, 'seed')}" for algorithm, seeds in done.items())
     scale = (
-        f" Our reference run: Wikipedia 2015 against 2018, {params.vocabulary:,} words, dimensions {params.dims[0]} to "
-        f"{params.dims[-1]}, four tasks, α = {params.alpha:g}, k = {params.k}; it holds {held}."
+        f" The reference run is ours too, stored with the project: Wikipedia 2015 against 2018, "
+        f"{params.vocabulary:,} words, dimensions {params.dims[0]} to {params.dims[-1]}, four tasks, "
+        f"α = {params.alpha:g}, k = {params.k}. Its finished parts are {held}."
     )
     return {"This run": cells, "Reference run": reference}, scale

@@ -36,9 +36,15 @@ def number(value: float, spec: str = ".2f") -> str:
 
 
 def trend(
-    slope: Estimate, falls: str = "falls", rises: str = "rises", unclear: str = "shows no clear trend"
+    slope: Estimate,
+    falls: str = "falls",
+    rises: str = "rises",
+    unclear: str = "shows no clear trend",
+    untested: str = "cannot be judged",
 ) -> str:
     """A direction is claimed only where the whole interval is on one side of zero."""
-    if np.isnan(slope.low) or slope.low <= 0 <= slope.high:
+    if np.isnan(slope.low):
+        return untested
+    if slope.low <= 0 <= slope.high:
         return unclear
     return falls if slope.high < 0 else rises

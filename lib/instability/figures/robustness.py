@@ -49,10 +49,11 @@ def checks_table(checks: dict[str, pd.DataFrame], origin: str) -> Html:
     for variant, cells in checks.items():
         slope = doubling_slope(cells, "memory")
         rows[CHECKS[variant]] = {
+            "Tasks": ", ".join(map(name_of, cells["task"].unique())),
             "Pairs": str(len(cells.groupby(["algorithm", "dim", "seed"]))),
             "Quality (%)": cells["quality_new"].mean(),
             "Slope": f"{slope:.2f}",
-            "Disagreement": trend(slope, unclear="inconclusive"),
+            "Disagreement": trend(slope, unclear="inconclusive", untested="too few pairs"),
         }
     caption = (
         "Points of disagreement a doubling of memory, over all of a check's cells. A 95% interval, and so a verdict, "

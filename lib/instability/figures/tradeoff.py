@@ -14,7 +14,7 @@ from instability.quantization import best_clip, quantize
 
 _FIT = Look("linear-log fit", RED, glyph="╌")
 _FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, glyph="▬")
-SPREAD = "Points are means over seeds, and bars span the seeds."
+SPREAD = "With several seeds, a point is their mean and a bar spans them."
 
 
 def toy_flips(precisions: tuple[int, ...] = (1, 2, 32), noise: float = 0.1) -> tuple[Html, dict[int, float]]:
