@@ -8,7 +8,7 @@ book: .venv/.installed
 	$(BIN)/instability book $(ARGS)
 
 lab: .venv/.installed
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/explore.ipynb $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/explore.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 
 test: .venv/.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
