@@ -1,3 +1,5 @@
+import runpy
+
 import pytest
 
 from instability import parts, table
@@ -32,3 +34,18 @@ def test_a_committed_part_gives_its_table_with_no_data_and_no_training(part, tmp
     assert found[table.KEYS].equals(expected[table.KEYS])
     assert found["value"].tolist() == pytest.approx(expected["value"].tolist())
     assert study.sizes["words"] == 20_000
+
+
+def test_a_check_recomputes_a_part_and_notices_a_changed_value(
+    tiny_study, tmp_path, monkeypatch, capsys, request
+):
+    script, study = runpy.run_path(request.config.rootpath / "results" / "run.py"), tiny_study(dims=4, bits=1)
+    monkeypatch.setattr(parts, "parts_folder", lambda: tmp_path)
+    cells = script["planned_parts"](study)["words-mc-0"]
+    rows = script["compute"](study, cells, study.store)
+    rows.loc[0, "value"] += 1
+    parts.save(
+        tmp_path / "part", [cell.job for cell in cells], rows, script["record"](study, cells), study.store
+    )
+    script["check"](study, "part", cells)
+    assert f"{len(rows) - 1} of {len(rows)} values are identical" in capsys.readouterr().out
