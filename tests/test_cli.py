@@ -1,3 +1,4 @@
+import json
 import re
 import socket
 
@@ -56,7 +57,8 @@ def test_a_faulty_task_file_stops_the_run_before_any_training(command, tiny, tmp
     (tmp_path / "bad.csv").write_text("text,label\na,b,c\n")
     done = command("sweep", "--params", tiny, "--set", "tasks=bad.csv", "--cache", ".", cwd=tmp_path)
     assert (done.returncode, "bad.csv, line 2: 3 fields" in done.stderr) == (2, True)
-    assert len(list(tmp_path.glob("store-v1/done/*"))) <= 1  # the graph
+    stages = {json.loads(path.read_text())["stage"] for path in tmp_path.glob("store-v1/done/*/job.json")}
+    assert stages == {"task", "graph"}
 
 
 def test_a_folder_that_is_not_a_book_is_not_replaced(command, tiny, tmp_path):
