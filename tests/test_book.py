@@ -167,6 +167,15 @@ def test_a_slider_redraws_the_librarys_values(book, page, tiny_study, symbol, me
         slider.locator("input").press(key)
 
 
+def test_the_rank_slider_moves_its_markers(book, page):
+    page.goto((book / "html" / "labels.html").as_uri())
+    slider = page.locator(".ins-slider")
+    slider.locator("input").press("ArrowRight")
+    expect(slider.locator(".ins-readout")).to_contain_text("Rank 16 keeps")
+    drawn = slider.locator(".ins-chart").evaluate("chart => chart.data.map(trace => trace.x)")
+    assert drawn.count([16]) == 3
+
+
 def test_a_git_install_builds_one_chapter(book, repository, tiny, tmp_path):
     command = install(f"git+{repository.as_uri()}", tmp_path / "environment")
     printed = run(command, "book", "--params", tiny, "--only", "selection", cwd=tmp_path)
