@@ -124,9 +124,9 @@ def mc_epoch(
         for b in range(size):
             i, j, error = rows[start + b], columns[start + b], -targets[start + b]
             for t in range(dim):
-                left, right = vectors[i, t], vectors[j, t]
-                before[b, 0, t], before[b, 1, t] = left, right
-                error += left * right
+                error += vectors[i, t] * vectors[j, t]
+            for t in range(dim):
+                before[b, 0, t], before[b, 1, t] = vectors[i, t], vectors[j, t]
             loss += error * error
             steps[b] = _TWO * rate * error / np.float32(size)
         for b in range(size):

@@ -117,6 +117,7 @@ def sgd_epoch(
                 for i in range(dim):
                     entities[e, i] -= rate * entity_slopes[e, i]
                     entity_slopes[e, i] = 0
+                for i in range(dim):
                     square += entities[e, i] * entities[e, i]
                 scale = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
                 for i in range(dim):
