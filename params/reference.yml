@@ -24,29 +24,27 @@ ner_dims: [25, 100, 400]
 ner_bits: [1, 4, 32]
 ner_seeds: [0, 1, 2]
 ner_sentences: 0
-ner_epochs: 4
-ner_hidden: 64
-ner_rates: [0.001, 0.003, 0.01]
+ner_epochs: 2
+ner_rates: [0.003, 0.01]
 
 kge_graph: fb15k-237
-kge_epochs: 300
+kge_epochs: 100
 kge_check_every: 10
 kge_patience: 3
 kge_check_triples: 2000
 
-bert_widths: [48, 96, 192]
+bert_widths: [32, 64, 128]
 bert_seeds: [0, 1, 2]
-bert_tuning_width: 96
+bert_tuning_width: 64
 bert_pieces: 4000
-bert_length: 64
 bert_steps: 2000
-bert_rates: [0.0003, 0.001, 0.003]
+bert_rates: [0.001, 0.003]
 bert_swap: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-MiniLM-L12-v2]
 
-robust_dims: [25, 100, 400]
+robust_dims: [25, 100, 200]
 robust_bits: [1, 4, 32]
 robust_seeds: [0, 1, 2]
-robust_fasttext_share: 0.5
+robust_fasttext_share: 0.3
 cnn_rates: [0.0001, 0.001, 0.01]
 cnn_epochs: 3
 cnn_sentences: 0
@@ -57,7 +55,7 @@ crf_sentences: 4000
 
 remedy_seeds: [0, 1, 2]
 remedy_share: 0.9
-remedy_first_share: 0.6
+remedy_first_share: 0.4
 remedy_text_examples: 300000
 
 labels_scale: 0.1

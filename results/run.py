@@ -18,24 +18,21 @@ from instability.sections.embeddings import WordJobs
 from instability.store import Store
 from instability.study import Study, experiments_of
 
-# These share their embeddings, so they are run and saved together.
-GROUPS = {"sentences": "words", "measures": "words"}
-
 
 def planned_parts(study):
     planned = defaultdict(list)
     for experiment in experiments_of(CHAPTERS):
         for cell in study.cells(experiment):
             labels = [cell.keys[key] for key in ("algorithm", "seed") if key in cell.keys]
-            planned["-".join(map(str, [GROUPS.get(experiment, experiment), *labels]))].append(cell)
+            name = "-".join(dict.fromkeys(map(str, [parts.group_of(experiment), *labels])))
+            planned[name].append(cell)
     for name, cells in planned.items():
         if name.startswith("words"):
             cells.append(Cell(WordJobs(study.params).scale, rows=no_rows))
     return planned
 
 
-def compute(study, cells, store):
-    runner.run([cell.job for cell in cells], store, study.params.device, study.params.jobs)
+def rows_of(study, cells, store):
     rows = ({**cell.keys, **row} for cell in cells for row in cell.rows(store.artifact(cell.job.key)))
     return table.make_table(rows, source=study.params.name)
 
@@ -64,7 +61,9 @@ def record(study, cells):
 def check(study, name, cells):
     """Recomputes a part in an empty store, and prints how far each metric is from the committed one."""
     with tempfile.TemporaryDirectory(dir=study.store.cache) as folder:
-        fresh = compute(study, cells, Store(Path(folder)))
+        empty = Store(Path(folder))
+        runner.run([cell.job for cell in cells], empty, study.params.device, study.params.jobs)
+        fresh = rows_of(study, cells, empty)
     both = table.read_csv(parts.parts_folder() / name / "table.csv").merge(fresh, "outer", on=table.KEYS)
     gaps = (both["value_x"] - both["value_y"]).abs().fillna(float("inf"))
     print(f"{name}: {(gaps == 0).sum()} of {len(gaps)} values are identical. The largest differences:")
@@ -100,7 +99,8 @@ def main():
         if options.check and name in saved:
             check(study, name, cells)
         elif not (is_current or options.list or options.check):
-            rows = compute(study, cells, study.store)
+            study.run(cell.job for cell in cells)
+            rows = rows_of(study, cells, study.store)
             parts.save(
                 parts.parts_folder() / name,
                 [cell.job for cell in cells],

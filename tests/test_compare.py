@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 
 import instability as ins
 from instability.practice.gate import check_thresholds, parse_thresholds
-from instability.sections.compare import cells, subject_of
+from instability.sections.compare import cells, reports_of
 
 RANDOM = np.random.default_rng(0)
 WORDS = [f"w{i}" for i in range(600)]
@@ -170,13 +170,14 @@ def test_the_command_refuses_without_a_traceback_or_a_loss(command, case, tmp_pa
 
 
 def test_the_chapter_trains_only_when_it_has_no_files(tiny_study, tmp_path):
-    own = subject_of(tiny_study()).compare()
+    own = reports_of(tiny_study()).comparison
     assert own["reseed"]["dim"] == 8
     assert own["task"]["old_accuracy"]["low"] > own["task"]["majority_accuracy"]
+    assert reports_of(tiny_study(compare_task=tiny_study().params.tasks[0])).comparison["task"] == own["task"]
     study = tiny_study(
         compare_old=str(write(tmp_path / "old", X)), compare_new=str(write(tmp_path / "new", TURNED))
     )
     assert cells(study.params) == []
-    assert subject_of(study).compare()["frozen"]["flips"] == pytest.approx(50)
+    assert reports_of(study).comparison["frozen"]["flips"] == pytest.approx(50)
     with pytest.raises(ins.InputError, match="both compare_old and compare_new"):
         tiny_study(compare_old="old.txt")

@@ -42,7 +42,8 @@ def test_a_check_recomputes_a_part_and_notices_a_changed_value(
     script, study = runpy.run_path(request.config.rootpath / "results" / "run.py"), tiny_study(dims=4, bits=1)
     monkeypatch.setattr(parts, "parts_folder", lambda: tmp_path)
     cells = script["planned_parts"](study)["words-mc-0"]
-    rows = script["compute"](study, cells, study.store)
+    study.run(cell.job for cell in cells)
+    rows = script["rows_of"](study, cells, study.store)
     rows.loc[0, "value"] += 1
     parts.save(
         tmp_path / "part", [cell.job for cell in cells], rows, script["record"](study, cells), study.store

@@ -34,6 +34,7 @@ class Stage:
     version: int
     function: Callable[..., Any]
     batched: bool
+    only_reads: bool
 
     def __call__(self, **arguments: Any) -> "Job":
         return Job(self, arguments)
@@ -46,14 +47,17 @@ def _find_stage(module: str, name: str) -> Stage:
     return getattr(importlib.import_module(module), name)
 
 
-def stage(name: str, version: int, batched: bool = False) -> Callable[[Callable[..., Any]], Stage]:
+def stage(
+    name: str, version: int, batched: bool = False, only_reads: bool = False
+) -> Callable[[Callable[..., Any]], Stage]:
     """Turns `function(work, **arguments) -> Output` into a maker of jobs.
 
     An argument that is a job reaches the function as its `Artifact`. Raise `version` whenever the same
     arguments would give another result. A batched function takes `(device, [arguments, ...])` for the
-    jobs that share a `batch` label, and returns their outputs in order.
+    jobs that share a `batch` label, and returns their outputs in order. A stage that `only_reads` a small
+    file runs before any training, so that a faulty file stops the run early.
     """
-    return lambda function: Stage(name, version, function, batched)
+    return lambda function: Stage(name, version, function, batched, only_reads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +122,15 @@ def with_inputs_as(value: Any, convert: Callable[[Job], Any]) -> Any:
     return value
 
 
-def in_order(targets: Iterable[Job], stop_at: Callable[[Job], bool] = lambda job: False) -> list[Job]:
-    """The targets and all that they need, each once and after its inputs, leaving out where `stop_at` holds."""
+def in_order(
+    targets: Iterable[Job],
+    stop_at: Callable[[Job], bool] = lambda job: False,
+    is_leaf: Callable[[Job], bool] = lambda job: False,
+) -> list[Job]:
+    """The targets and all that they need, each once and after its inputs.
+
+    It leaves out a job where `stop_at` holds, and that job's inputs where `is_leaf` does.
+    """
     seen: set[str] = set()
     ordered: list[Job] = []
 
@@ -127,7 +138,7 @@ def in_order(targets: Iterable[Job], stop_at: Callable[[Job], bool] = lambda job
         if job.key not in seen:
             seen.add(job.key)
             if not stop_at(job):
-                for needed in job.inputs:
+                for needed in () if is_leaf(job) else job.inputs:
                     visit(needed)
                 ordered.append(job)
 

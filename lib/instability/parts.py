@@ -27,6 +27,11 @@ def parts_folder() -> Path:
     return project_root() / "results" / "reference"
 
 
+def group_of(experiment: str) -> str:
+    """How the names of an experiment's parts start. The sentence tasks and the measures are saved together."""
+    return "words" if experiment in ("sentences", "measures") else experiment
+
+
 def committed(folder: Path | None = None) -> dict[Path, dict[str, Any]]:
     """Each part's folder and record."""
     return {
@@ -52,12 +57,15 @@ def save(part: Path, jobs: list[Job], rows: pd.DataFrame, record: dict[str, Any]
     )
 
 
+def committed_keys(folder: Path | None = None) -> set[str]:
+    return {key for record in committed(folder).values() for key in record["jobs"]}
+
+
 def restore(jobs: Iterable[Job], store: Store, folder: Path | None = None) -> None:
-    """Copies into the store those of `jobs` that a committed part holds and the store lacks."""
+    """Copies into the store those of `jobs` that a committed part holds."""
     wanted = {job.key for job in jobs}
     for part, record in committed(folder).items():
-        keys = {key for key in wanted.intersection(record["jobs"]) if not store.artifact(key).is_intact()}
-        if keys:
+        if keys := wanted.intersection(record["jobs"]):
             _unpack(part / "jobs.tar.xz", sorted(keys), store)
 
 
@@ -78,7 +86,10 @@ def _unpack(path: Path, keys: list[str], store: Store) -> None:
             store.adopt(key, draft)
 
 
-def committed_table(prefix: str) -> pd.DataFrame | None:
-    """The rows of the parts whose names start with `prefix`, if there are any."""
-    tables = [table.read_csv(part / "table.csv") for part in committed() if part.name.startswith(prefix)]
-    return pd.concat(tables, ignore_index=True) if tables else None
+def committed_table(*experiments: str) -> pd.DataFrame:
+    """The rows of the committed parts of those experiments."""
+    groups = set(map(group_of, experiments))
+    found = [part for part in committed() if part.name.split("-")[0] in groups]
+    return pd.concat(
+        [table.make_table([]), *(table.read_csv(part / "table.csv") for part in found)], ignore_index=True
+    )

@@ -10,6 +10,8 @@ from instability.errors import InputError
 
 FULL_PRECISION = 32
 MOST_QUANTIZED_BITS = 16
+# Sticky rounding keeps a code while its entry is within this many steps of that level. Plain rounding is 0.5.
+STICKY_MARGIN = 0.75
 
 
 def checked_bits(bits: Any) -> int:

@@ -12,12 +12,19 @@ import numpy as np
 
 from instability.embedding import Embedding, as_matrix, float_type, real_number, whole_number
 from instability.errors import InputError
-from instability.quantization import FULL_PRECISION, checked_bits, decode, encode, encode_sticky
+from instability.quantization import (
+    FULL_PRECISION,
+    STICKY_MARGIN,
+    checked_bits,
+    decode,
+    encode,
+    encode_sticky,
+)
 
 __all__ = ["distillation_targets", "sticky_quantize", "warm_start"]
 
 
-def sticky_quantize(new: Any, old: Any, bits: int, clip: float, margin: float = 0.75) -> np.ndarray:
+def sticky_quantize(new: Any, old: Any, bits: int, clip: float, margin: float = STICKY_MARGIN) -> np.ndarray:
     """Quantize `new`, but keep the level of `old` wherever `new` is within `margin` steps of that level.
 
     `old` is the last release, quantized with the same `bits` and `clip`. `new` is aligned to it and has its

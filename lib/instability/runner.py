@@ -3,7 +3,7 @@
 import errno
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -31,9 +31,11 @@ class _Call:
     arguments: dict[str, Any]
 
 
-def missing_jobs(targets: Iterable[Job], store: Store) -> list[Job]:
-    """The jobs that must run for the store to hold every target whole."""
-    return in_order(targets, stop_at=lambda job: store.artifact(job.key).is_intact())
+def missing_jobs(targets: Iterable[Job], store: Store, obtainable: Container[str] = ()) -> list[Job]:
+    """The jobs that the store lacks to hold every target whole. A job whose key is `obtainable` needs no inputs."""
+    return in_order(
+        targets, lambda job: store.artifact(job.key).is_intact(), is_leaf=lambda job: job.key in obtainable
+    )
 
 
 def run(

@@ -67,9 +67,11 @@ class Study:
 
     def run(self, jobs: Iterable[Job]) -> list[Job]:
         """Puts the jobs' results in the store, and returns those that had to run."""
-        jobs = list(jobs)
-        parts.restore(jobs, self.store)
-        return runner.run(jobs, self.store, self.params.device, self.params.jobs, self.scheduler)
+        lacking = [job for job in jobs if not self.store.artifact(job.key).is_intact()]
+        if not lacking:
+            return []
+        parts.restore(runner.missing_jobs(lacking, self.store, parts.committed_keys()), self.store)
+        return runner.run(lacking, self.store, self.params.device, self.params.jobs, self.scheduler)
 
     def result(self, job: Job) -> Artifact:
         self.run([job])

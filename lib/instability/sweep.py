@@ -7,7 +7,7 @@ from pathlib import Path
 from instability.data.sources import UserFiles
 from instability.files import write_text
 from instability.jobs import Job, in_order
-from instability.parts import committed
+from instability.parts import committed_keys
 from instability.runner import missing_jobs
 from instability.study import Study, chapters_named, experiments_of
 from instability.table import to_csv
@@ -19,9 +19,7 @@ def _targets(study: Study, only: Sequence[str]) -> list[Job]:
 
 
 def _only_reads_a_users_file(job: Job) -> bool:
-    return job.stage.name in ("task", "graph") and any(
-        isinstance(source, UserFiles) for source in job.sources
-    )
+    return job.stage.only_reads and any(isinstance(source, UserFiles) for source in job.sources)
 
 
 def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
@@ -36,8 +34,8 @@ def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
 
 def describe_sweep(study: Study, only: Sequence[str]) -> str:
     targets = _targets(study, only)
-    saved = {key for record in committed().values() for key in record["jobs"]}
-    missing = {job.key for job in missing_jobs([job for job in targets if job.key not in saved], study.store)}
+    saved = committed_keys()
+    missing = {job.key for job in missing_jobs(targets, study.store, saved)} - saved
     everything = in_order(targets)
     kinds = defaultdict(list)
     for job in everything:

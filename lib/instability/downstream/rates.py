@@ -1,11 +1,26 @@
 """The paper's rule for choosing a learning rate on validation data."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from instability.downstream.linear import Examples, Training, fit_models
 from instability.errors import InputError
+
+
+@dataclass(frozen=True)
+class Search:
+    """The `linear_` parameters, with the `quick` profile's values."""
+
+    rates: Sequence[float] = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+    search_runs: int = 3
+    epochs: int = 30
+    batch: int = 32
+    unstable_rise: float = 15
+    rise_unit: str = "points"
 
 
 def is_unstable(errors: Sequence[float], rise: float, unit: str) -> bool:
@@ -31,3 +46,26 @@ def choose_rate(errors: Mapping[float, Sequence[Sequence[float] | None]], rise: 
             f"every learning rate in {sorted(errors)} diverged or was unstable; add a smaller one"
         )
     return min(final, key=final.__getitem__)
+
+
+def search_rate(
+    features: Mapping[int, np.ndarray], labels: np.ndarray, splits: np.ndarray, search: Search, device: str
+) -> dict[str, Any]:
+    """The best stable "rate" of the linear model on the `features` of each seed, and every run's "errors"."""
+    examples = Examples.of(labels, splits, watch_validation=True)
+
+    def errors(rate: float, run: int) -> list[float] | None:
+        # The runs take the embeddings in turn, and each has model seeds of its own.
+        seed = list(features)[run % len(features)]
+        training = Training(rate, search.epochs, search.batch, *[seed + run // len(features)] * 2)
+        try:
+            return fit_models([features[seed]], examples, training, device)[0].errors
+        except InputError:
+            return None
+
+    runs = range(max(search.search_runs, len(features)))
+    curves = {rate: [errors(rate, run) for run in runs] for rate in search.rates}
+    return {
+        "rate": choose_rate(curves, search.unstable_rise, search.rise_unit),
+        "errors": list(curves.items()),
+    }

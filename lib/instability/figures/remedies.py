@@ -10,7 +10,7 @@ from instability.figures.page import Html, figure, table
 from instability.figures.panels import label_axes, lines, points
 from instability.figures.style import GREY, Look, looks
 from instability.figures.tradeoff import SPREAD
-from instability.quantization import quantize
+from instability.quantization import STICKY_MARGIN, quantize
 from instability.remedies import sticky_quantize
 from instability.table import select
 
@@ -23,7 +23,7 @@ def remedy_name(variant: str) -> str:
     return _BASELINES.get(variant) or " + ".join(_PARTS[part] for part in variant.split("+")).capitalize()
 
 
-def toy_sticky(margin: float = 0.75) -> Html:
+def toy_sticky(margin: float = STICKY_MARGIN) -> Html:
     """Synthetic: one entry that hovers near zero and then really moves."""
     steps = np.arange(24)
     values = np.random.default_rng(0).normal(0, 0.2, len(steps)) + np.clip((steps - 14) / 5, 0, 1)

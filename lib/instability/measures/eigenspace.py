@@ -1,5 +1,6 @@
 """Eigenspace instability: how differently linear regressions on two embeddings predict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,11 @@ class Anchors:
 def prepare_anchors(anchors: Any, device: str | None = None) -> Anchors:
     if not isinstance(anchors, tuple | list) or len(anchors) != 2:
         raise InputError("anchors must be a pair of matrices: anchors=(old, new)")
-    first, second = (Matrix(e, f"anchors[{i}]", device).singular_pairs() for i, e in enumerate(anchors))
+    return _decomposed(Matrix(e, f"anchors[{i}]", device) for i, e in enumerate(anchors))
+
+
+def _decomposed(anchors: Iterable[Matrix]) -> Anchors:
+    first, second = (anchor.singular_pairs() for anchor in anchors)
     if len(first[0]) != len(second[0]):
         raise InputError(
             f"the two anchors must have the same rows, but have {len(first[0])} and {len(second[0])}"
@@ -63,5 +68,5 @@ def eigenspace_instability(x: Any, y: Any, anchors: tuple[Any, Any] | None = Non
     pair = Pair(x, y)
     pair.x.require_tall()
     pair.y.require_tall()
-    prepared = prepare_anchors((x, y) if anchors is None else anchors)
+    prepared = _decomposed((pair.x, pair.y)) if anchors is None else prepare_anchors(anchors)
     return float(weighted_residual(residuals(pair, prepared), prepared.strengths, alpha))

@@ -44,6 +44,6 @@ class GraphParams(Group):
     kge_patience: Count = 10
     """Training stops after this many checks with no better rank, and the best check's model is kept."""
     kge_check_triples: Natural = 0
-    """Validation triples in a check, drawn with `split_seed`; 0 uses all."""
+    """Validation triples that are ranked, drawn with `split_seed`; 0 uses all."""
     kge_rank_change: Natural = 10
     """A rank is unstable if it moves by more than this."""

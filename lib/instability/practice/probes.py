@@ -10,13 +10,13 @@ from instability.data.sentences import Task
 from instability.data.tokens import tokenize
 from instability.downstream.bags import Sentences, look_up
 from instability.downstream.linear import Examples, Model, Training, fit_compiled
-from instability.downstream.rates import choose_rate
+from instability.downstream.rates import Search, search_rate
 from instability.downstream.scores import percent
 from instability.errors import InputError
 from instability.practice.distances import SEED
 from instability.practice.inputs import Side
 
-_RATES, _EPOCHS, _BATCH, _UNSTABLE_RISE = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0), 30, 32, 15
+_SEARCH = Search(search_runs=1)
 
 
 def share(flags: np.ndarray) -> dict[str, float]:
@@ -62,16 +62,7 @@ class Probe:
         self._bags: dict[Side, Sentences] = {}
         self._examples, self._test = Examples.of(labels, splits), splits == 2
         self.labels = labels[self._test]
-        features, watched = self.features(sides[0]), Examples.of(labels, splits, watch_validation=True)
-        errors = {rate: [self._errors(features, watched, rate)] for rate in _RATES}
-        self.rate = choose_rate(errors, _UNSTABLE_RISE, "points")
-
-    @staticmethod
-    def _errors(features: np.ndarray, examples: Examples, rate: float) -> list[float] | None:
-        try:
-            return fit_compiled(features, examples, Training(rate, _EPOCHS, _BATCH, SEED, SEED)).errors
-        except InputError:
-            return None
+        self.rate = search_rate({SEED: self.features(sides[0])}, labels, splits, _SEARCH, "cpu")["rate"]
 
     def bags(self, side: Side) -> Sentences:
         if side not in self._bags:
@@ -82,7 +73,9 @@ class Probe:
         return self.bags(side).means(side.vectors[self.bags(side).rows])
 
     def fit(self, features: np.ndarray) -> Model:
-        return fit_compiled(features, self._examples, Training(self.rate, _EPOCHS, _BATCH, SEED, SEED))
+        return fit_compiled(
+            features, self._examples, Training(self.rate, _SEARCH.epochs, _SEARCH.batch, SEED, SEED)
+        )
 
     def predict(self, model: Model, features: np.ndarray) -> np.ndarray:
         return model.predict(features[self._test])

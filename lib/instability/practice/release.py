@@ -10,10 +10,8 @@ from instability.downstream.scores import percent
 from instability.errors import InputError
 from instability.practice.inputs import Shared, Side, slices
 from instability.practice.sizes import Sized
-from instability.quantization import FULL_PRECISION, encode, encode_sticky
+from instability.quantization import FULL_PRECISION, STICKY_MARGIN, encode, encode_sticky
 
-# An entry keeps its last code while it is within this many steps of that level. Plain rounding is 0.5.
-STICKY_MARGIN = 0.75
 _SAME_SOURCE_SHARE = 0.99
 
 

@@ -16,7 +16,7 @@ from instability.params import Params
 from instability.quantization import best_clips, quantize
 from instability.sections import Cell, grid
 from instability.sections.embeddings import TOKENS_FILE, WordJobs
-from instability.sections.sentences import compared, linear_training, predictions, search_rate, task_jobs
+from instability.sections.sentences import compared, linear_training, predictions, rate_for_task, task_jobs
 from instability.sections.tuning import rate_of, tuned_rate
 from instability.store import Artifact
 
@@ -123,7 +123,7 @@ def _means(model: Any, task: Artifact, clips: dict[int, float], device: str) -> 
 @stage("bert linear rate", version=1)
 def tune_on_bert(work: Work, berts: list[Artifact], seeds: list[int], task: Artifact, search: dict) -> Output:
     features = [_means(_frozen(bert, work.device), task, {32: 0}, work.device)[0] for bert in berts]
-    return search_rate(dict(zip(seeds, features, strict=True)), task, search, work.device)
+    return rate_for_task(dict(zip(seeds, features, strict=True)), task, search, work.device)
 
 
 @stage("bert linear models", version=1, batched=True)
@@ -142,7 +142,7 @@ def train_on_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
 def score_baselines(work: Work, untrained: Artifact, task: Artifact, seed: int, search: dict) -> Output:
     """The untrained network gets a learning-rate search of its own, so that it is no straw man."""
     features = _means(_frozen(untrained, work.device), task, {32: 0}, work.device)
-    rate = search_rate({seed: features[0]}, task, search, work.device)["rate"]
+    rate = rate_for_task({seed: features[0]}, task, search, work.device)["rate"]
     labels, splits = task["labels"], task["splits"]
     guesses = {
         "untrained": predictions(features, task, search | {"rate": rate}, (seed, seed), work.device)[0],

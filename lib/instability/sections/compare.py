@@ -4,36 +4,83 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from instability.data.sentences import Task
+from instability.data.sentences import Task, is_built_in
+from instability.data.sources import Source
 from instability.data.vectors import file_and_part, is_encoder
 from instability.embedding import Embedding
 from instability.errors import InputError
 from instability.figures.style import name_of
-from instability.jobs import Job
+from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
 from instability.practice.choice import choose
 from instability.practice.comparison import compare
-from instability.practice.report import Report
 from instability.sections import Cell, folders_of, no_rows
 from instability.sections.embeddings import WordJobs
 from instability.sections.sentences import task_jobs
+from instability.store import Artifact
 
 if TYPE_CHECKING:
     from instability.study import Study
 
 
-def _jobs(params: Params) -> dict[Any, Job]:
-    words, algorithm, seed = WordJobs(params), params.algorithms[0], params.seeds[0]
-    jobs: dict[Any, Job] = {
-        "vocabulary": words.vocabulary,
-        "scale": words.scale,
-        "reseed": words.old(algorithm, params.tuning_dim, seed + 1),
+@dataclass(frozen=True)
+class Reports:
+    """What `compare` and `choose` answer. `origin` is for captions."""
+
+    comparison: dict[str, Any]
+    choice: dict[str, Any]
+    origin: str
+
+
+@stage("reports", version=1)
+def report_on_pairs(
+    work: Work,
+    compared: dict[str, Artifact],
+    pairs: list[list[Artifact]],
+    vocabulary: Artifact,
+    task: Artifact | Source,
+    budget: int,
+    derive: str | None,
+    settings: dict[str, Any],
+) -> Output:
+    def embedding(trained: Artifact) -> Embedding:
+        return Embedding(vocabulary["words"], trained["vectors"])
+
+    # A user's file may label ids, which only `compare`'s own reader knows.
+    fields = ("texts", "labels", "splits", "classes")
+    settings = settings | {
+        "task": task.fetch()[0] if isinstance(task, Source) else Task(*(task[key] for key in fields))
     }
-    for dim in sorted({*params.dims, params.tuning_dim}):
-        jobs |= {("old", dim): words.old(algorithm, dim, seed), ("new", dim): words.new(algorithm, dim, seed)}
-    if not params.compare_task:
-        (jobs["task"],) = task_jobs(params, params.tasks[:1]).values()
-    return jobs
+    sides: dict[str, Any] = {role: embedding(trained) for role, trained in compared.items()}
+    sizes = [(embedding(old), embedding(new)) for old, new in pairs]
+    return {
+        "comparison": compare(**sides, **settings),
+        "choice": choose(sizes, budget, derive=derive, **settings),
+    }
+
+
+def _settings(params: Params) -> dict[str, Any]:
+    return {"top": params.measure_words, "alpha": params.alpha, "k": params.k}
+
+
+def _own_reports(params: Params) -> Job:
+    words, algorithm, seed, dim = WordJobs(params), params.algorithms[0], params.seeds[0], params.tuning_dim
+    name = params.compare_task or params.tasks[0]
+    (loaded,) = task_jobs(params, [name]).values()
+    job = report_on_pairs(
+        compared={
+            "old": words.old(algorithm, dim, seed),
+            "new": words.new(algorithm, dim, seed),
+            "reseed": words.old(algorithm, dim, seed + 1),
+        },
+        pairs=[[words.old(algorithm, d, seed), words.new(algorithm, d, seed)] for d in params.dims],
+        vocabulary=words.vocabulary,
+        task=loaded.sources[0] if params.compare_task and not is_built_in(name) else loaded,
+        budget=params.compare_budget or 2 * max(params.dims),
+        derive=params.compare_derive if len(params.dims) == 1 else None,
+        settings=_settings(params),
+    )
+    return job.costing(sum(params.dims) * 0.02)
 
 
 def cells(params: Params) -> list[Cell]:
@@ -42,7 +89,7 @@ def cells(params: Params) -> list[Cell]:
         source = _found(params, key)
         if source and not is_encoder(source) and not file_and_part(source)[0].exists():
             raise InputError(f"compare_{key} names {source}, and there is no such file.")
-    return [] if params.compare_old else [Cell(job, rows=no_rows) for job in _jobs(params).values()]
+    return [] if params.compare_old else [Cell(_own_reports(params), rows=no_rows)]
 
 
 def _found(params: Params, key: str) -> str | None:
@@ -51,61 +98,18 @@ def _found(params: Params, key: str) -> str | None:
     return (str(path) if path.exists() else name) if name else None
 
 
-@dataclass(frozen=True)
-class Subject:
-    """`pairs` holds an (old, new) pair for each dimension. `origin` is for captions."""
+def reports_of(study: "Study") -> Reports:
+    params = study.params
+    for _, own in study.results("compare"):
+        return Reports(own["comparison"], own["choice"], f"{name_of(params.algorithms[0])}. {study.origin}")
 
-    params: Params
-    old: Any
-    new: Any
-    reseed: Any
-    pairs: list[tuple[Any, Any]]
-    task: Any
-    origin: str
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        params = self.params
-        return {
-            "task": self.task,
-            "words": _found(params, "words"),
-            "texts": _found(params, "texts"),
-            "top": params.measure_words,
-            "alpha": params.alpha,
-            "k": params.k,
-            "allow_pickle": params.compare_allow_pickle,
-        }
-
-    def compare(self) -> Report:
-        return compare(self.old, self.new, reseed=self.reseed, **self.settings)
-
-    def choose(self, dim: int) -> Report:
-        """`dim` is the dimension of the compared pair."""
-        params = self.params
-        budget = params.compare_budget or 2 * (dim if params.compare_old else max(params.dims))
-        derive = params.compare_derive if len(self.pairs) == 1 else None
-        return choose(self.pairs, budget, derive=derive, **self.settings)
-
-
-def subject_of(study: "Study") -> Subject:
-    params, task = study.params, _found(study.params, "task")
-    study.results("compare")
-    if params.compare_old:
-        old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
-        origin = f"Yours: {Path(params.compare_old).name} against {Path(params.compare_new).name}."
-        return Subject(params, old, new, reseed, [(old, new)], task, origin)
-    results = {key: study.store.artifact(job.key) for key, job in _jobs(params).items()}
-    words, dim = results["vocabulary"]["words"], params.tuning_dim
-
-    def embedding(key: Any) -> Embedding:
-        return Embedding(words, results[key]["vectors"])
-
-    return Subject(
-        params,
-        embedding(("old", dim)),
-        embedding(("new", dim)),
-        embedding("reseed"),
-        [(embedding(("old", each)), embedding(("new", each))) for each in params.dims],
-        task or Task(*(results["task"][key] for key in ("texts", "labels", "splits", "classes"))),
-        f"{name_of(params.algorithms[0])}. {study.origin}",
+    settings = _settings(params) | {key: _found(params, key) for key in ("task", "words", "texts")}
+    settings["allow_pickle"] = params.compare_allow_pickle
+    old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
+    comparison = compare(old, new, reseed=reseed, **settings)
+    budget = params.compare_budget or 2 * comparison["new"]["dim"]
+    return Reports(
+        comparison,
+        choose([(old, new)], budget, derive=params.compare_derive, **settings),
+        f"Yours: {Path(params.compare_old).name} against {Path(params.compare_new).name}.",
     )

@@ -1,6 +1,6 @@
 """Named-entity recognition: a BiLSTM on each side of every cell of its own, smaller grid."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,13 +9,12 @@ import numpy as np
 
 from instability.data.conll import conll_sources, read_conll
 from instability.data.sources import Source
-from instability.downstream.bags import look_up
 from instability.downstream.scores import HELD_OUT, as_rows, percent
 from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
 from instability.sections import Cell, folders_of, grid
 from instability.sections.embeddings import WordJobs, quantized_pair
-from instability.sections.sentences import sentences_of, stored_sentences
+from instability.sections.sentences import known_words, sentences_of
 from instability.sections.tuning import rate_of, trial_score, tuned_rate
 from instability.store import Artifact
 
@@ -38,7 +37,7 @@ def load_entities(
     names, tags = np.unique([tag for _, tags in tagged for tag in tags], return_inverse=True)
     texts = ([word.lower() for word in words] if lowercase else words for words, _ in tagged)
     splits = np.repeat([0, 1, 2], [len(train), len(valid), len(test)])
-    return stored_sentences(look_up(texts, vocabulary["words"])) | {
+    return asdict(known_words(texts, vocabulary)) | {
         "tags": tags,
         "names": names.tolist(),
         "splits": splits,

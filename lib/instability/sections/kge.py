@@ -26,7 +26,7 @@ _TRAINING_SETTINGS = ("margin", "batches", "epochs", "check_every", "patience")
 _ROUGH_SIZES = {"fb15k-237": (272e3, 14.5e3), "fb15k": (483e3, 15e3)}
 
 
-@stage("graph", version=1)
+@stage("graph", version=1, only_reads=True)
 def load_graph(work: Work, name: str, files: list[Source], split_seed: int) -> Output:
     graph = read_graph(name, files, split_seed)
     if graph.entities < 2:
@@ -43,6 +43,11 @@ def load_graph(work: Work, name: str, files: list[Source], split_seed: int) -> O
 
 def _sample(triples: np.ndarray, count: int, seed: int) -> np.ndarray:
     return triples[np.sort(np.random.default_rng(seed).permutation(len(triples))[:count])]
+
+
+def _checked(graph: Artifact, count: int, seed: int) -> np.ndarray:
+    """The validation triples that are ranked; a count of 0 is all."""
+    return _sample(graph["valid"], count or len(graph["valid"]), seed)
 
 
 @stage("transe", version=1)
@@ -62,7 +67,7 @@ def train_graph(
 
     sizes, known = graph["sizes"], graph["known"]
     triples = _sample(graph["train"], max(round(fraction * sizes["train"]), 1), sample_seed)
-    checked = _sample(graph["valid"], check_triples or len(graph["valid"]), sample_seed)
+    checked = _checked(graph, check_triples, sample_seed)
     model, ranks = train_transe(
         initial_model(sizes["entities"], sizes["relations"], dim, seed),
         triples,
@@ -82,7 +87,8 @@ def evaluate_graph(
     graph: Artifact,
     bits: int,
     rank_change: int,
-    negatives_seed: int,
+    check_triples: int,
+    sample_seed: int,
 ) -> Output:
     from instability.downstream.links import rank_scores, rank_triples
     from instability.trainers.transe import TransE
@@ -91,9 +97,9 @@ def evaluate_graph(
     models = [
         TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())) for side in (old, new)
     ]
-    rows = _triplet_rows(models, graph, negatives_seed)
-    for split in HELD_OUT:
-        before, after = (rank_triples(model, graph[split], graph["known"]) for model in models)
+    rows = _triplet_rows(models, graph, sample_seed)
+    for split, triples in (("valid", _checked(graph, check_triples, sample_seed)), ("test", graph["test"])):
+        before, after = (rank_triples(model, triples, graph["known"]) for model in models)
         rows += as_rows(rank_scores(before.raw, after.raw, rank_change), task="link_raw", split=split)
         rows += as_rows(
             rank_scores(before.filtered, after.filtered, rank_change), task="link_filtered", split=split
@@ -174,9 +180,10 @@ class GraphJobs:
             graph=self.graph,
             bits=bits,
             rank_change=params.kge_rank_change,
-            negatives_seed=params.split_seed,
+            check_triples=params.kge_check_triples,
+            sample_seed=params.split_seed,
         )
-        return job.costing(0.05 + 2 * self._ranking_seconds(self._rough_sizes[0] / 6, dim))
+        return job.costing(0.05 + 2 * self._ranking_seconds(self._rough_sizes[0] / 10, dim))
 
     @cached_property
     def _rough_sizes(self) -> tuple[float, float]:

@@ -12,13 +12,11 @@ from instability.analysis.senteval import evaluate, rough_seconds
 from instability.data.similarity import pairs_source, read_pairs
 from instability.data.sources import Source
 from instability.data.tokens import tokenize
-from instability.downstream.bags import look_up
-from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
 from instability.sections import Cell, folders_of
 from instability.sections.embeddings import WordJobs
-from instability.sections.sentences import task_jobs
+from instability.sections.sentences import known_words, task_jobs
 from instability.sections.swap import sentence_vectors
 from instability.store import Artifact
 
@@ -26,7 +24,7 @@ from instability.store import Artifact
 _USUAL_SENTENCES, _USUAL_WIDTH = 9000, 384
 
 
-@stage("sentence pairs", version=1)
+@stage("sentence pairs", version=1, only_reads=True)
 def load_pairs(work: Work, file: Source) -> Output:
     texts, scores = read_pairs(file.fetch()[0])
     return {"texts": texts, "scores": scores}
@@ -36,9 +34,7 @@ def load_pairs(work: Work, file: Source) -> Output:
 def average_words(
     work: Work, embedding: Artifact, vocabulary: Artifact, task: Artifact, lowercase: bool
 ) -> Output:
-    sentences = look_up((tokenize(text, lowercase) for text in task["texts"]), vocabulary["words"])
-    if not len(sentences.rows):
-        raise InputError("no word of the task is in the corpus's vocabulary")
+    sentences = known_words((tokenize(text, lowercase) for text in task["texts"]), vocabulary)
     return {"vectors": sentences.means(embedding["vectors"][sentences.rows])}
 
 

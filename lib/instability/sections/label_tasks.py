@@ -11,8 +11,7 @@ from instability.data.class_counts import scaled_labels
 from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
-from instability.sections import Cell
-from instability.sections.embeddings import grid
+from instability.sections import Cell, grid
 from instability.store import Artifact
 
 _MOST_BYTES = 8e9

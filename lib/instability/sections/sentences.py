@@ -1,7 +1,7 @@
 """The sentence tasks: a linear bag-of-words model on each side of every cell."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from textwrap import shorten
 from typing import Any
@@ -15,7 +15,7 @@ from instability.data.tokens import tokenize
 from instability.device import resolve_device
 from instability.downstream.bags import Sentences, look_up
 from instability.downstream.linear import Examples, Training, fit_models
-from instability.downstream.rates import choose_rate
+from instability.downstream.rates import Search, search_rate
 from instability.downstream.scores import held_out_rows
 from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
@@ -26,7 +26,7 @@ from instability.sections.tuning import rate_of
 from instability.store import Artifact
 
 
-@stage("task", version=1)
+@stage("task", version=1, only_reads=True)
 def load_task(
     work: Work, task: str, files: list[Source], split_seed: int, columns: tuple[str, str]
 ) -> Output:
@@ -35,41 +35,23 @@ def load_task(
 
 @stage("task tokens", version=1)
 def look_up_task(work: Work, task: Artifact, vocabulary: Artifact, lowercase: bool) -> Output:
-    sentences = look_up((tokenize(text, lowercase) for text in task["texts"]), vocabulary["words"])
-    return stored_sentences(sentences) | {"labels": task["labels"], "splits": task["splits"]}
+    sentences = known_words((tokenize(text, lowercase) for text in task["texts"]), vocabulary)
+    return asdict(sentences) | {"labels": task["labels"], "splits": task["splits"]}
 
 
-def stored_sentences(sentences: Sentences) -> Output:
+def known_words(texts: Iterable[Sequence[str]], vocabulary: Artifact) -> Sentences:
+    sentences = look_up(texts, vocabulary["words"])
     if not len(sentences.rows):
         raise InputError("no word of the task is in the corpus's vocabulary")
-    return {"rows": sentences.rows, "tokens": sentences.tokens, "starts": sentences.starts}
+    return sentences
 
 
 def sentences_of(task: Artifact) -> Sentences:
     return Sentences(task["rows"], task["tokens"], task["starts"])
 
 
-def search_rate(
-    features: dict[int, np.ndarray], task: Artifact, search: dict[str, Any], device: str
-) -> Output:
-    """The best stable rate for the `features` of each seed; `search` holds the `linear_` parameters."""
-    examples = Examples.of(task["labels"], task["splits"], watch_validation=True)
-
-    def errors(rate: float, run: int) -> list[float] | None:
-        # The runs take the embeddings in turn, and each has model seeds of its own.
-        seed = list(features)[run % len(features)]
-        training = Training(rate, search["epochs"], search["batch"], *[seed + run // len(features)] * 2)
-        try:
-            return fit_models([features[seed]], examples, training, device)[0].errors
-        except InputError:
-            return None
-
-    runs = range(max(search["search_runs"], len(features)))
-    curves = {rate: [errors(rate, run) for run in runs] for rate in search["rates"]}
-    return {
-        "rate": choose_rate(curves, search["unstable_rise"], search["rise_unit"]),
-        "errors": list(curves.items()),
-    }
+def rate_for_task(features: dict[int, np.ndarray], task: Artifact, search: dict, device: str) -> Output:
+    return search_rate(features, task["labels"], task["splits"], Search(**search), device)
 
 
 @stage("linear rate", version=1)
@@ -80,7 +62,7 @@ def tune_linear(
     features = {
         seed: sentences.means(e["vectors"][sentences.rows]) for seed, e in zip(seeds, embeddings, strict=True)
     }
-    return search_rate(features, task, search, work.device)
+    return rate_for_task(features, task, search, work.device)
 
 
 def predictions(

@@ -10,7 +10,7 @@ from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
 from instability.quantization import best_clip, quantize
 from instability.sections import Cell, folders_of, grid
-from instability.sections.sentences import compared, linear_training, predictions, search_rate, task_jobs
+from instability.sections.sentences import compared, linear_training, predictions, rate_for_task, task_jobs
 from instability.store import Artifact
 
 
@@ -29,7 +29,7 @@ def sentence_vectors(params: Params, encoder: str, task: Job) -> Job:
 
 @stage("encoder linear rate", version=1)
 def tune_on_vectors(work: Work, old: Artifact, seeds: list[int], task: Artifact, search: dict) -> Output:
-    return search_rate(dict.fromkeys(seeds, old["vectors"]), task, search, work.device)
+    return rate_for_task(dict.fromkeys(seeds, old["vectors"]), task, search, work.device)
 
 
 @stage("encoder linear models", version=1)
