@@ -28,8 +28,11 @@ ner_epochs: 2
 ner_rates: [0.003, 0.01]
 
 kge_graph: fb15k-237
-kge_epochs: 100
-kge_check_every: 10
+# The rate that wins at dimension 50 in so few epochs nearly doubles the validation mean rank at 400.
+kge_tuning_dim: 100
+kge_rates: [0.001, 0.003, 0.01]
+kge_epochs: 150
+kge_check_every: 15
 kge_patience: 3
 kge_check_triples: 2000
 
