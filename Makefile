@@ -2,10 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book lab test lint
+.PHONY: book read lab test lint
 
 book: .venv/.installed
 	$(BIN)/instability book $(ARGS)
+
+read: .venv/.installed
+	$(BIN)/instability book --params reference --out _build/reference $(ARGS)
 
 lab: .venv/.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/explore.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)

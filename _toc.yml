@@ -1,9 +1,6 @@
 format: jb-book
 root: index
 parts:
-  - caption: Summary
-    chapters:
-      - file: scorecard
   - caption: Word embeddings
     chapters:
       - file: tradeoff

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from playwright.sync_api import sync_playwright
 
 import synthetic
 from instability.data.sources import Folders
@@ -15,6 +16,7 @@ from instability.study import Study
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.pop("INSTABILITY_DATA", ROOT.parent / "shared" / "data"))
+pytest.register_assert_rewrite("pages")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
@@ -102,3 +104,28 @@ def case():
         return path, json.loads((folder / "expected.json").read_text())
 
     return find
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "needs Chromium: put it on PATH, or set CHROMIUM"
+        )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on a console error or a request to the network."""
+    opened, faults = browser.new_page(), []
+    opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    opened.on("pageerror", lambda error: faults.append(str(error)))
+    opened.route("http*://**", lambda route: (faults.append(route.request.url), route.abort()))
+    yield opened
+    opened.close()
+    assert not faults

@@ -7,8 +7,9 @@ from scipy.stats import spearmanr
 
 from instability import table
 from instability.analysis.cells import outcomes, with_distances
-from instability.analysis.claims import Claim, printed_word_values, word_claims
+from instability.analysis.claims import measure_claims, proposition_claim, tradeoff_claims
 from instability.analysis.fits import doubling_slope
+from instability.analysis.label_claims import trend_claims
 from instability.analysis.resampling import Estimate
 from instability.analysis.selection import (
     Contest,
@@ -18,10 +19,13 @@ from instability.analysis.selection import (
     score_criteria,
     spearman,
 )
+from instability.analysis.verdicts import Claim
 from instability.data.authors import authors_table
 from instability.data.printed import printed, reanalysed
 from instability.errors import InputError
+from instability.figures.label_tasks import with_printed
 from instability.figures.prose import trend
+from instability.figures.scorecard import claims_table, exceptions
 
 
 @pytest.fixture(scope="module")
@@ -163,8 +167,9 @@ def test_a_verdict_needs_the_whole_interval(estimate, verdict):
 
 
 def test_the_claims_on_the_authors_measurements_have_the_printed_values(released):
-    claims = word_claims(with_distances(table.select(released, algorithm=["cbow", "glove", "mc"])), 1000)
-    expected = printed_word_values(printed("slopes"), printed("criteria"))
+    cells = with_distances(table.select(released, algorithm=["cbow", "glove", "mc"]))
+    claims = tradeoff_claims(cells, 1000, printed("slopes")) + measure_claims(cells, printed("criteria"))
+    expected = [claim.printed for claim in claims]
     assert [claim.estimate.value for claim in claims] == pytest.approx(expected, abs=0.025)
     assert claims[0].verdict == "holds"
 
@@ -173,3 +178,31 @@ def test_the_committed_summary_is_what_the_script_makes(real_data, request):
     summaries = runpy.run_path(request.config.rootpath / "results" / "reanalyse.py")["summaries"]
     for name, summary in summaries(real_data).items():
         pd.testing.assert_frame_equal(summary, reanalysed(name), atol=1e-5)
+
+
+@pytest.mark.parametrize(("printed_value", "differs"), [(-1.3, True), (-0.8, False), ("falls", False)])
+def test_a_claim_can_hold_at_another_size_than_printed(printed_value, differs):
+    claim = Claim("It falls", "", Estimate(-0.8, -1, -0.6), (-np.inf, 0), printed_value)
+    assert (claim.verdict, claim.differs_in_size) == ("holds", differs)
+    assert ("not at the printed size" in exceptions({"Run": [claim]}, {"Run": "is small."})) == differs
+
+
+def test_a_failing_claim_is_named_with_what_differs_and_stays_text():
+    claims = {"Run": [Claim("It <falls>", "a slope", Estimate(2, 1, 3), (-np.inf, 0), "falls")]}
+    assert exceptions(claims, {"Run": "is small."}) == "**Run** is small.\n\n- **Does not hold:** It <falls>."
+    markup = claims_table(claims, "").markup
+    assert "It &lt;falls&gt;<small>a slope</small>" in markup
+    assert "Does not hold<small>2.00 (1.00 to 3.00)</small>" in markup
+
+
+@pytest.mark.parametrize(("scale", "verdict"), [(1, "holds"), (1.5, "does not hold")])
+def test_the_proposition_is_judged_by_its_simulation(scale, verdict):
+    gaps = np.random.default_rng(0).exponential(scale, 2000)
+    checks = pd.DataFrame({"closed_form": [0.1, 0.4, 0], "gaps": [0.1 * gaps, 0.4 * gaps, 0 * gaps]})
+    assert proposition_claim(checks).verdict == verdict
+
+
+def test_the_label_papers_trends_hold_in_its_own_table():
+    claims = trend_claims(with_printed(printed("label_accuracies")))
+    assert [claim.estimate.value for claim in claims] == [claim.printed for claim in claims]
+    assert [claim.verdict for claim in claims[:3]] == ["holds"] * 3

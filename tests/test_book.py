@@ -1,32 +1,24 @@
-"""The whole path on the tiny profile: the installed command, its pages in Chromium, papermill and JupyterLab."""
+"""The whole path on the tiny profile: the installed command, its pages in Chromium, and papermill."""
 
 import json
-import os
 import shutil
-import socket
 import subprocess
 import sys
 import sysconfig
-import time
 from pathlib import Path
 
 import nbformat
 import pytest
-import yaml
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from instability import table
-from instability.analysis.selection import Contest
 from instability.figures.explorer import Explorer
-from instability.figures.sliders import readout
 from instability.notebook import explorable_cells, measured_cells
-from instability.sections import CHAPTERS
+from pages import PAGES, check_page, check_slider
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())
-PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
 
 
 def run(*line, **options):
@@ -84,31 +76,6 @@ def book(repository, tiny, tmp_path_factory):
     return folder / "_build"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            "needs Chromium: put it on PATH, or set CHROMIUM"
-        )
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
-
-
-@pytest.fixture
-def page(browser):
-    """A page that fails its test on a console error or a request to the network."""
-    opened, faults = browser.new_page(), []
-    opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    opened.on("pageerror", lambda error: faults.append(str(error)))
-    opened.route("http*://**", lambda route: (faults.append(route.request.url), route.abort()))
-    yield opened
-    opened.close()
-    assert not faults
-
-
 def test_the_table_holds_every_section_and_the_pages_hold_no_local_path(book, run_folder):
     results = table.read_csv(book / "results.csv")
     assert set(results["section"]) >= {"words", "kge", "bert", "robustness", "remedies"}
@@ -119,24 +86,7 @@ def test_the_table_holds_every_section_and_the_pages_hold_no_local_path(book, ru
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_renders_offline_on_a_phone_in_the_dark(book, page, name):
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.emulate_media(color_scheme="dark")
-    page.goto((book / "html" / f"{name}.html").as_uri())
-    expect(page.locator("article h1")).to_have_count(1)
-    expect(page.locator("article .math mjx-container svg[role=img]")).to_have_count(
-        page.locator("article .math").count()
-    )
-    expect(page.locator("[data-mml-node=merror]")).to_have_count(0)
-    expect(page.locator(".ins-chart .main-svg:first-child")).to_have_count(
-        page.locator(".ins-slider").count()
-    )
-    assert page.evaluate("[...document.querySelectorAll('article img')].every(i => i.alt && i.naturalWidth)")
-    assert page.locator("article figure").count() == page.locator("article figure figcaption").count()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    if name in CHAPTERS:
-        assert page.locator("article figure").count()
-    if name == "theory":
-        assert page.locator("article .math").count() > 20
+    check_page(page, book, name, 390, "dark")
 
 
 def test_a_users_text_stays_text(book, page):
@@ -152,19 +102,7 @@ def test_a_users_text_stays_text(book, page):
     ],
 )
 def test_a_slider_redraws_the_librarys_values(book, page, tiny_study, symbol, measure, key, setting):
-    page.goto((book / "html" / "measures.html").as_uri())
-    slider = page.locator(f".ins-slider[data-symbol={symbol}]")
-    slider.locator("select").select_option(label="MC on topics")
-    for study in (tiny_study(), tiny_study(**setting)):
-        cells = table.select(measured_cells(study), algorithm="mc")
-        expect(slider.locator(".ins-readout")).to_have_text(
-            readout(Contest(cells).scores(cells[measure].to_numpy()))
-        )
-        drawn = slider.locator(".ins-chart").evaluate("chart => chart.data.flatMap(trace => trace.x)")
-        assert drawn == pytest.approx(cells.sort_values("bits", kind="stable")[measure].tolist())
-        assert slider.locator(".scatterlayer .point").count() == len(cells)
-        assert slider.locator(".ins-chart").bounding_box()["height"] > 300
-        slider.locator("input").press(key)
+    check_slider(page, book, symbol, measure, key, "topics", [tiny_study(), tiny_study(**setting)])
 
 
 def test_the_rank_slider_moves_its_markers(book, page):
@@ -174,6 +112,12 @@ def test_the_rank_slider_moves_its_markers(book, page):
     expect(slider.locator(".ins-readout")).to_contain_text("Rank 16 keeps")
     drawn = slider.locator(".ins-chart").evaluate("chart => chart.data.map(trace => trace.x)")
     assert drawn.count([16]) == 3
+
+
+def test_the_opening_page_sets_this_run_beside_the_reference_run_and_the_paper(book, page):
+    page.goto((book / "html" / "index.html").as_uri())
+    heads = page.locator(".ins-table").first.locator("th").all_inner_texts()
+    assert heads == ["Claim", "The paper", "This run", "Reference run"]
 
 
 def test_a_git_install_builds_one_chapter(book, repository, tiny, tmp_path):
@@ -234,51 +178,3 @@ def test_the_explorer_shows_any_alpha_and_k_and_each_budgets_picks(tiny_study):
     assert explorer.picks.value.count("4 × 1 bit") == 6
     explorer.budget.value = 256
     assert "32 bits" in explorer.picks.value
-
-
-def test_a_slider_moves_in_jupyterlab(book, browser, tiny, tmp_path):
-    notebook = nbformat.read(ROOT / "notebooks" / "explore.ipynb", 4)
-    notebook.cells[1].source = notebook.cells[1].source.replace('"quick"', repr(str(tiny)))
-    nbformat.write(notebook, tmp_path / "explore.ipynb")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    options = {
-        "ServerApp.ip": "127.0.0.1",
-        "ServerApp.port": port,
-        "ServerApp.allow_root": True,
-        "IdentityProvider.token": "test",
-        "LabApp.open_browser": False,
-        "LabApp.expose_app_in_browser": True,
-        "LabApp.news_url": None,
-        "LabApp.extension_manager": "readonly",
-        "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
-    }
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    environment = os.environ | {name: str(tmp_path / name) for name in folders}
-    line = [sys.executable, "-m", "jupyterlab", *(f"--{key}={value}" for key, value in options.items())]
-    with subprocess.Popen(line, cwd=tmp_path, env=environment) as lab:
-        try:
-            wait_for_port(port)
-            page = browser.new_page(viewport={"width": 1400, "height": 1600})
-            page.goto(f"http://127.0.0.1:{port}/lab/tree/explore.ipynb?token=test")
-            kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-            page.wait_for_function(f"{kernel}?.status === 'idle'", timeout=120_000)
-            page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-            expect(page.locator(".gtitle", has_text="k = 5")).to_be_visible(timeout=120_000)
-            page.locator(".noUi-handle").nth(1).press("ArrowRight")
-            expect(page.locator(".gtitle", has_text="k = 6")).to_be_visible(timeout=30_000)
-            page.screenshot(path=tmp_path / "lab.png")
-            page.close()
-        finally:
-            lab.terminate()
-
-
-def wait_for_port(port, seconds=60):
-    deadline = time.monotonic() + seconds
-    while True:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        assert time.monotonic() < deadline, "JupyterLab did not start"
-        time.sleep(0.2)

@@ -1,10 +1,9 @@
 import runpy
 
-import pytest
-
 from instability import parts, table
 from instability.params import load_params
 from instability.runner import missing_jobs
+from instability.sections.embeddings import WordJobs
 from instability.store import Store
 from instability.study import Study
 
@@ -21,19 +20,27 @@ def test_a_saved_part_serves_only_the_same_parameters(tiny_study, tmp_path):
     assert not missing_jobs(jobs, store)
 
 
-@pytest.mark.parametrize(
-    "part", [part for part in parts.committed() if part.name.startswith("words")], ids=lambda p: p.name
-)
-def test_a_committed_part_gives_its_table_with_no_data_and_no_training(part, tmp_path, monkeypatch):
-    monkeypatch.setattr("instability.runner.executor_for", None)
-    monkeypatch.setattr("instability.data.sources.download", None)
-    monkeypatch.setattr("instability.data.wikipedia.download", None)
-    _, algorithm, seed = part.name.split("-")
-    study = Study(load_params("reference", {"algorithms": algorithm, "seeds": seed, "cache": str(tmp_path)}))
-    found, expected = study.table("sentences", "measures"), table.read_csv(part / "table.csv")
-    assert found[table.KEYS].equals(expected[table.KEYS])
-    assert found["value"].tolist() == pytest.approx(expected["value"].tolist())
-    assert study.sizes["words"] == 20_000
+def test_a_committed_input_is_not_made_again(tiny_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "parts_folder", lambda: tmp_path / "parts")
+    made = tiny_study()
+    vocabulary = WordJobs(made.params).vocabulary
+    made.run([vocabulary])
+    parts.save(tmp_path / "parts" / "one", [vocabulary], table.make_table([]), {}, made.store)
+    ran = tiny_study(cache=str(tmp_path / "cache")).run([WordJobs(made.params).scale])
+    assert [job.stage.name for job in ran] == ["scale"]
+
+
+def test_the_committed_parts_are_the_whole_reference_run(request):
+    script = runpy.run_path(request.config.rootpath / "results" / "run.py")
+    planned = script["planned_parts"](Study(load_params("reference")))
+    committed = {part.name: record for part, record in parts.committed().items()}
+    assert committed.keys() == planned.keys()
+    for name, record in committed.items():
+        assert record["jobs"] == sorted({cell.job.key for cell in planned[name]}), f"{name} is out of date"
+        assert record["params"]["vocabulary"] == 20_000
+        assert "dirty" not in record["code"]
+        assert record["cpu_seconds_with_shared_inputs"] > 0
+    assert sum(path.stat().st_size for path in parts.parts_folder().parent.rglob("*.*")) < 20e6
 
 
 def test_a_check_recomputes_a_part_and_notices_a_changed_value(

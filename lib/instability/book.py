@@ -28,6 +28,8 @@ from instability.workers import core_count
 # A kernel takes about half a gigabyte.
 _MOST_KERNELS = 4
 _STAMP = ".buildinfo"
+# A chapter's page has its notebook's name, but for the one that opens the book.
+_PAGE_NAMES = {"scorecard": "index"}
 
 
 def build_book(study: Study, only: Sequence[str], out: Path) -> Path:
@@ -76,9 +78,17 @@ def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
         finally:
             pool.shutdown(cancel_futures=True)
     for chapter in CHAPTERS.keys() - set(chapters):
-        title = _read(project_root() / "notebooks" / f"{chapter}.ipynb").cells[0].source.split("\n")[0]
+        opening = _read(_notebook(chapter)).cells[0].source
         note = f"This build left the chapter out. `instability book --only {chapter}` runs it."
-        write_text(work / "source" / f"{chapter}.md", f"{title}\n\n{note}\n")
+        write_text(work / "source" / f"{page_name(chapter)}.md", f"{opening}\n\n**{note}**\n")
+
+
+def page_name(chapter: str) -> str:
+    return _PAGE_NAMES.get(chapter, chapter)
+
+
+def _notebook(chapter: str) -> Path:
+    return project_root() / "notebooks" / f"{chapter}.ipynb"
 
 
 def _read(path: Path) -> Any:
@@ -86,8 +96,7 @@ def _read(path: Path) -> Any:
 
 
 def _execute(chapter: str, work: Path) -> None:
-    page = work / "source" / f"{chapter}.ipynb"
-    notebook = project_root() / "notebooks" / page.name
+    page, notebook = work / "source" / f"{page_name(chapter)}.ipynb", _notebook(chapter)
     command = [
         sys.executable,
         "-m",
@@ -105,7 +114,7 @@ def _execute(chapter: str, work: Path) -> None:
         list(map(str, command)), capture_output=True, text=True, env=environment, check=False
     )
     if done.returncode:
-        raise InputError(f"The notebook {page.name} failed:\n{_failure(page, done.stderr)}")
+        raise InputError(f"The notebook {notebook.name} failed:\n{_failure(page, done.stderr)}")
     nbformat.write(tidy(_read(page)), page)
 
 

@@ -1,23 +1,26 @@
 """What a notebook calls: its validated parameters as a study, and the tables that need the store."""
 
 import ast
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from instability.analysis.cells import CELL, with_distances
+from instability.analysis.cells import CELL, outcomes, with_distances
 from instability.errors import InputError
-from instability.figures.prose import counted, listed
-from instability.figures.style import name_of
-from instability.params import load_params
-from instability.parts import committed_table
-from instability.sections import grid
+from instability.figures.prose import counted
+from instability.params import Params, load_params
+from instability.parts import committed_keys, committed_table
+from instability.sections import folders_of, grid
 from instability.sections.bert import BertJobs
 from instability.sections.sentences import flipped_sentences, task_jobs
 from instability.study import Study
+from instability.table import select
 
 # The notebooks' own parameters cell starts with this, and so does the cell that papermill injects.
 _PARAMETERS_MARK = "# Parameters"
+THIS_RUN, REFERENCE_RUN = "This run", "Reference run"
 
 
 def given_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
@@ -45,9 +48,29 @@ def open_study(namespace: dict[str, Any]) -> Study:
     return Study(load_params(overrides=given_parameters(namespace)))
 
 
+@dataclass(frozen=True)
+class Run:
+    """A run's parameters, and its table of some experiments."""
+
+    params: Params
+    table: pd.DataFrame
+
+    def measured(self, split: str = "test") -> pd.DataFrame:
+        """One row a cell and sentence task, with the five measures at the run's α and k."""
+        rows = self.table[self.table["task"] != self._tagging]
+        return with_distances(rows, split, self.params.alpha, self.params.k)
+
+    @property
+    def entities(self) -> pd.DataFrame:
+        return outcomes(select(self.table, task=self._tagging))
+
+    @property
+    def _tagging(self) -> str:
+        return Path(self.params.ner_task).name
+
+
 def measured_cells(study: Study, split: str = "test") -> pd.DataFrame:
-    """One row a cell and sentence task, with the five measures at the study's α and k."""
-    return with_distances(study.table("sentences", "measures"), split, study.params.alpha, study.params.k)
+    return Run(study.params, study.table("sentences", "measures")).measured(split)
 
 
 def explorable_cells(study: Study) -> pd.DataFrame:
@@ -69,17 +92,19 @@ def theory_checks(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def first_flips(study: Study) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Flipped sentences of the first task and algorithm in the cell with the most memory, and that cell's keys."""
-    results = study.results("sentences")
-    first = results[0][0].keys
-    alike = [
-        (c, a) for c, a in results if all(c.keys[key] == first[key] for key in ("task", "algorithm", "seed"))
-    ]
-    cell, models = alike[-1]
-    return flipped_sentences(
-        study.result(task_jobs(study.params, study.params.tasks)[first["task"]]), models
-    ), cell.keys
+def first_flips(study: Study) -> tuple[pd.DataFrame | None, dict[str, Any]]:
+    """Flipped sentences of the first task and algorithm in the cell with the most memory, and that cell's keys.
+
+    The committed parts hold no task's text, so a run that only reads them has no sentences to show.
+    """
+    cells = study.cells("sentences")
+    first = cells[0].keys
+    cell = [c for c in cells if all(c.keys[key] == first[key] for key in ("task", "algorithm", "seed"))][-1]
+    task = task_jobs(study.params, study.params.tasks)[first["task"]]
+    has_text = folders_of(study.params).data or study.store.artifact(task.key).is_intact()
+    if not has_text and cell.job.key in committed_keys():
+        return None, cell.keys
+    return flipped_sentences(study.result(task), study.result(cell.job)), cell.keys
 
 
 def bert_curves(study: Study) -> pd.DataFrame:
@@ -94,17 +119,13 @@ def bert_curves(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def beside_reference(study: Study, cells: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], str]:
-    """This run's cells and, if it is another run, those of the committed reference parts; and the latter's scale."""
-    rows = committed_table("words")
-    if rows is None or study.params.name == "reference":
-        return {"This run": cells}, ""
-    params, reference = load_params("reference"), with_distances(rows)
-    done = reference.groupby("algorithm")["seed"].nunique()
-    held = listed(f"{name_of(algorithm)} with {counted(seeds, 'seed')}" for algorithm, seeds in done.items())
-    scale = (
-        f" The reference run is ours too, stored with the project: Wikipedia 2015 against 2018, "
-        f"{params.vocabulary:,} words, dimensions {params.dims[0]} to {params.dims[-1]}, four tasks, "
-        f"α = {params.alpha:g}, k = {params.k}. Its finished parts are {held}."
+def beside_reference(study: Study, *experiments: str) -> tuple[dict[str, Run], str]:
+    """Those experiments in this run and, if that is another, in the reference run; and a caption's words on it."""
+    runs, reference = {THIS_RUN: Run(study.params, study.table(*experiments))}, load_params("reference")
+    if not reference.differences(study.params):
+        return runs, ""
+    note = (
+        f" The reference run is ours too, and is stored with the project: Wikipedia 2015 against 2018, "
+        f"{reference.vocabulary:,} words, {counted(len(reference.seeds), 'seed')}."
     )
-    return {"This run": cells, "Reference run": reference}, scale
+    return runs | {REFERENCE_RUN: Run(reference, committed_table(*experiments))}, note

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
@@ -12,17 +11,10 @@ from instability.device import resolve_device
 from instability.errors import InputError, nearest
 from instability.jobs import Job
 from instability.params import Params, load_params, profile_names
-from instability.params.run import RunParams
 from instability.sections import CHAPTERS, SECTION_CHAPTERS, Cell, cells_of, folders_of
 from instability.sections.embeddings import WordJobs
 from instability.store import Artifact, Store
 from instability.table import make_table
-
-_CORPUS_LABELS = {
-    "imdb": "IMDB reviews",
-    "wikipedia-2015": "Wikipedia 2015",
-    "wikipedia-2018": "Wikipedia 2018",
-}
 
 
 def chapters_named(names: Sequence[str]) -> list[str]:
@@ -96,23 +88,9 @@ class Study:
         name = self.params.name
         if name not in profile_names():
             return f"the run “{name}”"
-        profile = load_params(name)
-        changed = [
-            key
-            for key, value in self.params
-            if key not in RunParams.model_fields and value != getattr(profile, key)
-        ]
+        changed = load_params(name).differences(self.params)
         shown = ", ".join(changed) if len(changed) <= 3 else f"{len(changed)} parameters"
         return f"the {name} profile" + (f" with {shown} changed" if changed else "")
-
-    @cached_property
-    def corpus_label(self) -> str:
-        params = self.params
-        old, new = (
-            ", ".join(_CORPUS_LABELS.get(n, Path(n).name) for n in names)
-            for names in (params.old_corpus, params.corpus)
-        )
-        return f"{old} against {new}" if old else f"{new}, {100 * params.old_fraction:g}% against 100%"
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -124,4 +102,4 @@ class Study:
         """The source and scale of the word experiments, for captions."""
         tokens, words = self.sizes["new_tokens"], self.sizes["words"]
         length = f"{tokens / 1e6:,.1f}M" if tokens >= 1e6 else f"{tokens:,}"
-        return f"Ours, {self.label}: {self.corpus_label}, {length} tokens, {words:,} words."
+        return f"Ours, {self.label}: {self.params.corpus_label}, {length} tokens, {words:,} words."

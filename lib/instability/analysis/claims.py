@@ -1,43 +1,28 @@
-"""The papers' claims as quantities with intervals, and the rule that turns one into a verdict."""
-
-from dataclasses import dataclass
+"""The claims of the paper on instability, each as a quantity with an interval."""
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from instability.analysis.cells import outcomes
 from instability.analysis.fits import doubling_slope, slope_statistic
 from instability.analysis.resampling import Estimate, bootstrap
-from instability.analysis.selection import criterion_values, gap_between
+from instability.analysis.selection import criterion_values, gap_between, score_criteria
+from instability.analysis.verdicts import NEGATIVE, POSITIVE, Claim
+from instability.table import select
 
-NEGATIVE, POSITIVE = (-np.inf, 0.0), (0.0, np.inf)
-_WEAKER_MEASURES = ("semantic_displacement", "pip_loss", "eigenspace_overlap")
+_MEASURE = "eigenspace_instability"
+_WEAKER_MEASURES = ["semantic_displacement", "pip_loss", "eigenspace_overlap"]
 _CORRELATION_DRAWS = 300
+_SLOPE = "points a doubling"
+# The simulation of Proposition 1 may be off the formula by this share.
+_PROPOSITION_TOLERANCE = 0.1
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A claim says that `estimate` lies strictly within `region`."""
-
-    statement: str
-    quantity: str
-    estimate: Estimate
-    region: tuple[float, float]
-
-    @property
-    def verdict(self) -> str:
-        low, high = self.region
-        if low < self.estimate.low and self.estimate.high < high:
-            return "holds"
-        if self.estimate.high < low or high < self.estimate.low:
-            return "does not hold"
-        return "inconclusive"
-
-
-def correlation_lead(cells: pd.DataFrame, rivals: tuple[str, ...]) -> Estimate:
+def correlation_lead(cells: pd.DataFrame, rivals: list[str]) -> Estimate:
     """Eigenspace instability's mean Spearman correlation, less that of the best of `rivals`."""
     groups = cells.groupby(["task", "algorithm"]).ngroup().to_numpy()
-    names = ("disagreement", "eigenspace_instability", *rivals)
+    names = ("disagreement", _MEASURE, *rivals)
     values = np.column_stack([criterion_values(cells, name) for name in names])
 
     def lead(rows: np.ndarray) -> float:
@@ -55,55 +40,123 @@ def correlation_lead(cells: pd.DataFrame, rivals: tuple[str, ...]) -> Estimate:
     return bootstrap(cells, lead, draws=_CORRELATION_DRAWS)
 
 
-def word_claims(cells: pd.DataFrame, below: float) -> list[Claim]:
-    """`cells` is as `with_distances` gives it. The fits use memories under `below`."""
-    fitted, slope, lead, gap = (
-        cells[cells["memory"] < below],
-        "points a doubling",
-        "difference in Spearman",
-        "points",
+def error_lead(cells: pd.DataFrame, rivals: list[str]) -> Estimate:
+    """Eigenspace instability's mean pairwise error, less that of the best of `rivals`.
+
+    A choice compares several embeddings, so all of one algorithm and seed are resampled together.
+    """
+    names = [_MEASURE, *rivals]
+    scores = pd.concat(
+        score_criteria(group, names).assign(seed=seed) for seed, group in cells.groupby("seed")
     )
+    errors = scores.pivot(index=["algorithm", "seed", "task"], columns="criterion", values="pairwise_error")
+    values = errors[names].to_numpy()
+
+    def lead(rows: np.ndarray) -> float:
+        ours, *others = values[rows].mean(axis=0)
+        return float(ours - min(others))
+
+    return bootstrap(errors.reset_index(), lead, by=("algorithm", "seed"))
+
+
+def tradeoff_claims(cells: pd.DataFrame, below: float, printed: pd.DataFrame) -> list[Claim]:
+    """The fits use memories under `below`. `printed` holds the paper's slopes."""
+    fitted, paper = cells[cells["memory"] < below], printed.set_index("against")["value"]
     by_bits, by_dim = slope_statistic(fitted, "bits"), slope_statistic(fitted, "dim")
-    difference = bootstrap(fitted, lambda rows: by_bits(rows) - by_dim(rows))
-    measure = "Eigenspace instability"
+    statements = {
+        "memory": "More memory lowers disagreement",
+        "bits": "More precision lowers disagreement",
+        "dim": "More dimensions lower disagreement",
+    }
     return [
-        Claim("More memory lowers disagreement", slope, doubling_slope(cells, "memory", below), NEGATIVE),
-        Claim("More precision lowers it", slope, doubling_slope(cells, "bits", below), NEGATIVE),
-        Claim("More dimensions lower it", slope, doubling_slope(cells, "dim", below), NEGATIVE),
-        Claim("Precision does more than dimension", "difference in slope", difference, NEGATIVE),
-        Claim(
-            f"{measure} beats the three weaker measures",
-            lead,
-            correlation_lead(cells, _WEAKER_MEASURES),
-            POSITIVE,
+        *(
+            Claim(statement, _SLOPE, doubling_slope(cells, against, below), NEGATIVE, paper[against])
+            for against, statement in statements.items()
         ),
         Claim(
-            "It is within 0.1 of the k-NN measure",
-            lead,
-            correlation_lead(cells, ("knn_overlap",)),
+            "Precision does more than dimension",
+            "difference in slope",
+            bootstrap(fitted, lambda rows: by_bits(rows) - by_dim(rows)),
+            NEGATIVE,
+            paper["bits"] - paper["dim"],
+        ),
+    ]
+
+
+def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
+    """`cells` is as `with_distances` gives it. `printed` holds the paper's tables, whose means are used."""
+    means = printed.groupby(["score", "criterion"])["value"].mean()
+    correlation, error, gap = means["spearman"], means["pairwise_error"], means["oracle_gap"]
+    return [
+        Claim(
+            "Eigenspace instability predicts better than the three weaker measures",
+            "lead in Spearman correlation",
+            correlation_lead(cells, _WEAKER_MEASURES),
+            POSITIVE,
+            correlation[_MEASURE] - correlation[_WEAKER_MEASURES].max(),
+        ),
+        Claim(
+            "Eigenspace instability predicts about as well as the k-NN measure",
+            "the same lead, within ±0.1",
+            correlation_lead(cells, ["knn_overlap"]),
             (-0.1, 0.1),
+            correlation[_MEASURE] - correlation["knn_overlap"],
+        ),
+        Claim(
+            "Eigenspace instability misorders fewer pairs than the weaker three",
+            "difference in pairwise error",
+            error_lead(cells, _WEAKER_MEASURES),
+            NEGATIVE,
+            error[_MEASURE] - error[_WEAKER_MEASURES].min(),
         ),
         *(
             Claim(
-                f"At equal memory it beats taking the {end} precision",
-                gap,
-                gap_between(cells, "eigenspace_instability", rule),
+                f"At equal memory, choosing by it beats taking the {end} precision",
+                "difference in points",
+                gap_between(cells, _MEASURE, rule),
                 NEGATIVE,
+                gap[_MEASURE] - gap[rule],
             )
             for end, rule in (("highest", "high_precision"), ("lowest", "low_precision"))
         ),
     ]
 
 
-def printed_word_values(slopes: pd.DataFrame, criteria: pd.DataFrame) -> list[float]:
-    """The same quantities as `word_claims`, in its order, from the paper's printed slopes and tables."""
-    slope = slopes.set_index("against")["value"]
-    means = criteria.groupby(["score", "criterion"])["value"].mean()
-    correlation, gap = means["spearman"], means["oracle_gap"]
+def steadied(statement: str, cells: pd.DataFrame, against: str, outcome: str = "disagreement") -> Claim:
+    """A fall that the paper shows in a figure, with no printed slope."""
+    slope = doubling_slope(cells, against, outcome=outcome) if len(cells) else Estimate(np.nan)
+    return Claim(statement, _SLOPE, slope, NEGATIVE, "falls")
+
+
+def graph_claims(table: pd.DataFrame) -> list[Claim]:
+    cells = outcomes(table, section="kge")
+    links, triplets = select(cells, task="link_raw"), select(cells, task="triplet_shared")
     return [
-        *slope[["memory", "bits", "dim"]],
-        slope["bits"] - slope["dim"],
-        correlation["eigenspace_instability"] - correlation[list(_WEAKER_MEASURES)].max(),
-        correlation["eigenspace_instability"] - correlation["knn_overlap"],
-        *(gap["eigenspace_instability"] - gap[["high_precision", "low_precision"]]),
+        *(
+            steadied(f"{name} steadies TransE's ranks", links, against, "unstable_rank")
+            for against, name in (("memory", "Memory"), ("bits", "Precision"), ("dim", "Dimension"))
+        ),
+        steadied("Memory steadies triplet classification", triplets, "memory"),
     ]
+
+
+def bert_claims(table: pd.DataFrame) -> list[Claim]:
+    cells = outcomes(table, section="bert")
+    return [steadied("Precision steadies BERT", cells, "bits"), steadied("Width steadies BERT", cells, "dim")]
+
+
+def proposition_claim(checks: pd.DataFrame) -> Claim:
+    """All cells share their draws of labels, so the interval is over the draws."""
+    moved = checks[checks["closed_form"] > 0]
+    ratio = Estimate(np.nan)
+    if len(moved):
+        draws = np.mean(list(moved["gaps"] / moved["closed_form"]), axis=0)
+        margin = 1.96 * draws.std() / np.sqrt(len(draws))
+        ratio = Estimate(draws.mean(), draws.mean() - margin, draws.mean() + margin)
+    return Claim(
+        "Eigenspace instability is the expected disagreement of linear regressions",
+        f"simulation ÷ formula, within ±{_PROPOSITION_TOLERANCE:g} of 1",
+        ratio,
+        (1 - _PROPOSITION_TOLERANCE, 1 + _PROPOSITION_TOLERANCE),
+        "a theorem",
+    )

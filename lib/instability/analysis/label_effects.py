@@ -4,8 +4,24 @@ import numpy as np
 import pandas as pd
 
 from instability.analysis.resampling import Estimate, mean_of
+from instability.table import select
 
 DESIGN = ["algorithm", "density", "full_dim", "task"]
+
+
+def synthetic_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """The results table's accuracies on synthetic embeddings, with the columns of `DESIGN`."""
+    rows = select(table, section="labels", algorithm=["binary", "svd"], metric="accuracy")
+    full_dim = rows["variant"].str.removeprefix("full_dim_").astype(int)
+    scores = rows.assign(full_dim=full_dim, density=rows["setting"].astype(float), accuracy=rows["value"])
+    return scores[[*DESIGN, "accuracy"]]
+
+
+def real_cuts(table: pd.DataFrame) -> pd.DataFrame:
+    """The results table's scores of real embeddings, with one row an embedding, task and rank."""
+    rows = select(table, section="labels", variant="real")
+    wide = rows.pivot(index=["algorithm", "task", "dim"], columns="metric", values="value")
+    return wide.reset_index().rename_axis(columns=None)
 
 
 def effect(scores: pd.DataFrame, factor: str, column: str) -> Estimate:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 ROW_DENSITIES = (0.001, 0.01, 0.1)
 # The share of the rows that has each of those densities.
@@ -62,3 +63,7 @@ def pair_claims(density: float, pairs: int, columns: int, seed: int) -> dict[str
         "complements": complements.mean(),
         "complements_where_present": complements[(a | b) == 1].mean(),
     }
+
+
+def pair_claims_by_density(densities: Sequence[float], seed: int) -> pd.DataFrame:
+    return pd.DataFrame({density: pair_claims(density, 200, 1000, seed) for density in densities}).T

@@ -27,6 +27,12 @@ def remedy_means(rows: pd.DataFrame, split: str) -> pd.DataFrame:
     return wide if "freshness" in wide else wide.assign(freshness=np.nan)
 
 
+def first_update(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`remedy_means` of every setting on the first update: for the validation split, and for the test split."""
+    rows = table[~table["setting"].str.startswith("update=")]
+    return remedy_means(rows, "valid"), remedy_means(rows, "test")
+
+
 def choose_settings(valid: pd.DataFrame, accuracy_loss: float, least_freshness: float) -> pd.DataFrame:
     """Each variant's best row of `remedy_means`, the best variant first.
 

@@ -46,10 +46,14 @@ class ModelFolder(UserFiles):
         return [self.folder]
 
 
+def is_hub_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?", name))
+
+
 def encoder_source(name: str, folders: Folders) -> Source:
     """Its `fetch` gives one path: the model's folder."""
     if folders.find(name).is_dir():
         return ModelFolder(folders.find(name), folders)
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?", name):
+    if not is_hub_name(name):
         raise InputError(f"The encoder {name!r} is neither a folder nor a hub name of the form owner/name.")
     return HubModel(name)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from instability.data.text import unquoted
 from instability.errors import InputError
 
 # A line number, and the row's value for each wanted column that the file has.
@@ -16,7 +17,6 @@ Columns = Mapping[str, Sequence[str]]
 
 SEPARATORS = "\t,;|"
 _MOST_LINES_ABOVE_HEADER = 30
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 class NoHeaderError(InputError):
@@ -109,12 +109,9 @@ def _rows(
 ) -> Iterator[tuple[int, list[str]]]:
     body = lines[start:]
     if separator == "\t" and all(line.count("\t") == width - 1 for line in body if line.strip()):
-        # Many TSV files do not quote, and a stray quotation mark must not swallow the next rows.
+        # A stray quotation mark must not swallow the next rows.
         for number, line in enumerate(body, start + 1):
-            yield (
-                number,
-                [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(c)) else c for c in line.split("\t")],
-            )
+            yield number, list(map(unquoted, line.split("\t")))
         return
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(

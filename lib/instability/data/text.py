@@ -24,6 +24,7 @@ _MARKED_ENCODINGS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
 }
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _NOT_TEXT = {b"PK\x03\x04": "a zip archive or a spreadsheet", b"%PDF": "a PDF", b"PAR1": "a Parquet file"}
 
 
@@ -34,6 +35,11 @@ def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
 
 # Benchmark files mix UTF-8 and cp1252, even within one line.
 codecs.register_error("cp1252-fallback", _as_cp1252)
+
+
+def wide_encoding(start: bytes) -> str:
+    """UTF-16 or UTF-32, if the content starts with its byte order mark; else an empty string."""
+    return next((name for marks, name in _MARKED_ENCODINGS.items() if start.startswith(marks)), "")
 
 
 @contextmanager
@@ -58,9 +64,9 @@ def open_text(path: Path) -> Iterator[IO[str]]:
     """The text of `path`. Only LF, CRLF and CR end a line, and each reads as LF."""
     with open_bytes(path) as stream:
         start = stream.peek(512)[:512]
-        encoding = next((name for marks, name in _MARKED_ENCODINGS.items() if start.startswith(marks)), None)
+        encoding = wide_encoding(start)
         kind = next((name for mark, name in _NOT_TEXT.items() if start.startswith(mark)), None)
-        if encoding is None and (kind or b"\0" in start):
+        if not encoding and (kind or b"\0" in start):
             kind = kind or "a binary file, or UTF-16 with no byte order mark"
             raise InputError(f"{path} is not text: it looks like {kind}. Save it as UTF-8 text.")
         yield io.TextIOWrapper(stream, encoding or "utf-8-sig", "replace" if encoding else "cp1252-fallback")
@@ -74,3 +80,8 @@ def read_text(path: Path) -> str:
 def split_lines(text: str) -> list[str]:
     """The lines that are not blank, stripped. `str.splitlines` would also cut at U+0085 and its like."""
     return [stripped for line in text.split("\n") if (stripped := line.strip())]
+
+
+def unquoted(cell: str) -> str:
+    """A TSV cell. Many such files do not quote, so only a cell that is quoted as a whole counts as that."""
+    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell)) else cell

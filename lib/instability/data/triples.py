@@ -12,7 +12,7 @@ from instability.data.catalog import public_file, wheel
 from instability.data.conll import split_files
 from instability.data.sentences import SPLITS
 from instability.data.sources import Awaited, Download, Folders, Source, UserFiles, Wheel
-from instability.data.text import read_text
+from instability.data.text import read_text, unquoted
 from instability.errors import InputError
 
 Triple = tuple[str, str, str]
@@ -143,7 +143,7 @@ def _fields(line: str, separator: str) -> list[str]:
         return re.split(" +", line.strip(" "))
     if separator == "\t":
         cells = [cell.strip(" ") for cell in line.split("\t")]
-        cells = [m[1].replace('""', '"') if (m := re.fullmatch(r'"((?:[^"]|"")+)"', c)) else c for c in cells]
+        cells = [unquoted(cell) or cell for cell in cells]
     else:
         cells = [
             cell.strip(" ") for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -9,7 +9,7 @@ import pandas as pd
 from instability.figures.page import Html, figure, table
 from instability.figures.panels import facets, lines
 from instability.figures.style import GREY, Look, bits_label, looks, name_of
-from instability.figures.tradeoff import SPREAD, line_figure
+from instability.figures.tradeoff import SPREAD
 from instability.table import select
 
 PER_VECTOR = "Memory (bits a vector)"
@@ -78,13 +78,6 @@ def baseline_figure(results: pd.DataFrame, origin: str) -> Html:
         "Line chart of test accuracy against width, with two baselines.",
         styles.values(),
     )
-
-
-def swap_figure(swaps: pd.DataFrame, origin: str) -> Html | None:
-    if swaps.empty:
-        return None
-    caption = f"Disagreement between linear models on the two encoders' sentence vectors. {SPREAD} {origin}"
-    return line_figure(swaps, "bits", "disagreement", "vectors", caption)
 
 
 def by_task(values: pd.Series, spec: str = ".1f") -> list[str]:

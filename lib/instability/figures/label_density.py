@@ -1,7 +1,6 @@
 """Figures of the matrices that mix row densities: the paper's Figure 1 and Table 1."""
 
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -55,12 +54,13 @@ def spectrum_slider(spectra: pd.DataFrame, losses: pd.DataFrame, start: int, ori
         "xaxis": {"title": {"text": "Rank"}, "type": "log", "dtick": 1},
         "yaxis": {"title": {"text": "Share of their sum (%)"}, "range": [0, 100]},
     }
-    markup = slider("rank", stops, start, views, layout, "The cumulative singular values of three matrices")
     caption = (
         "The running sum of the singular values, as in the paper's Figure 1. With squares, the space above a marker "
         f"is the squared error that Eckart and Young's bound leaves. {origin}"
     )
-    return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)
+    return slider(
+        "rank", stops, start, views, layout, "The cumulative singular values of three matrices", caption
+    )
 
 
 def loss_figure(losses: pd.DataFrame, origin: str) -> Html:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from instability.analysis.label_effects import DESIGN, curve_misses
+from instability.data.class_counts import CLASS_COUNTS
 from instability.data.printed import printed
 from instability.figures.label_density import density_label
 from instability.figures.page import Html, figure, table
@@ -28,8 +29,10 @@ def embedding_label(algorithm: str) -> str:
 
 
 def with_printed(scores: pd.DataFrame) -> pd.DataFrame:
+    """Adds the "printed" accuracy, and each task's "size" before scaling."""
     paper = printed("label_accuracies").rename(columns={"accuracy": "printed"})
-    return scores.merge(paper, on=DESIGN, how="left")
+    sizes = {task: sum(map(sum, counts.values())) for task, counts in CLASS_COUNTS.items()}
+    return scores.assign(size=scores["task"].map(sizes)).merge(paper, on=DESIGN, how="left")
 
 
 def largest_differences(scores: pd.DataFrame, least: float) -> list[str]:

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -45,6 +46,10 @@ class Html:
         return self.summary
 
 
+def captioned(markup: str, caption: str) -> Html:
+    return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)
+
+
 def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_SIZES[1][0]) -> bytes:
     with mpl.rc_context(_STYLE):
         canvas = Figure(figsize=inches, layout="constrained")
@@ -73,11 +78,13 @@ def figure(
         for look in legend
     )
     plot = f'<div class="ins-plot"><div class="ins-legend">{keys}</div><div class="ins-panels">{images}</div></div>'
-    return Html(f"<figure>{plot}<figcaption>{escape(caption)}</figcaption></figure>", caption)
+    return captioned(plot, caption)
 
 
-def table(frame: pd.DataFrame, caption: str, digits: int = 2, index: bool = True) -> Html:
-    """A missing value shows as a dash."""
+def table(
+    frame: pd.DataFrame, caption: str, digits: int = 2, index: bool = True, two_lines: bool = False
+) -> Html:
+    """A missing value shows as a dash. With `two_lines`, what follows a cell's line break is a small second line."""
 
     def text(value: Any) -> str:
         if isinstance(value, float):
@@ -88,8 +95,11 @@ def table(frame: pd.DataFrame, caption: str, digits: int = 2, index: bool = True
     shown.index.names, shown.columns.names = [None] * shown.index.nlevels, [None] * shown.columns.nlevels
     with pd.option_context("display.max_colwidth", None):
         markup = shown.to_html(index=index, border=0, classes="ins-table", justify="left")
-    return Html(
-        f'<figure><div class="ins-scroll" tabindex="0">{markup}</div>'
-        f"<figcaption>{escape(caption)}</figcaption></figure>",
-        caption,
-    )
+    if two_lines:
+        markup = re.sub(r"\\n(.*)</td>", r"<small>\1</small></td>", markup)  # pandas spells the break out
+    return captioned(f'<div class="ins-scroll" tabindex="0">{markup}</div>', caption)
+
+
+def side_by_side(paper: Mapping[str, str], runs: Mapping[str, Sequence[str]], caption: str) -> Html:
+    """A row for each finding in `paper`, and a column for each of our runs."""
+    return table(pd.DataFrame({"The paper": list(paper.values()), **runs}, index=list(paper)), caption)

@@ -48,3 +48,8 @@ def trend(
     if slope.low <= 0 <= slope.high:
         return unclear
     return falls if slope.high < 0 else rises
+
+
+def slope_words(slope: Estimate) -> str:
+    """A trend and its slope, for a table."""
+    return f"{trend(slope, unclear='no clear trend', untested='too few pairs')}: {slope:.2f}"

@@ -21,6 +21,14 @@ CHECKS = {
     "different_seeds": "Different seeds",
     "finetune": "Fine-tuning",
 }
+# The same checks, as they end the sentence "The tradeoff survives …".
+CHANGES = {
+    "fasttext": "fastText embeddings",
+    "cnn": "a CNN classifier",
+    "crf": "a BiLSTM-CRF tagger",
+    "different_seeds": "different seeds within a pair",
+    "finetune": "fine-tuning the embedding",
+}
 SOURCES = ("initial_weights", "sampling_order", "embedding_data", "embedding_seed")
 
 

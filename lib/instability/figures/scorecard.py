@@ -1,20 +1,63 @@
-"""The table of claims and verdicts."""
+"""The table of claims and verdicts, and the prose that sums it up."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from instability.analysis.claims import Claim
+from instability.analysis.verdicts import FAILS, HOLDS, UNDECIDED, Claim
 from instability.figures.page import Html, table
+from instability.figures.prose import number
+
+_MARKS = {HOLDS: "✔", FAILS: "✘", UNDECIDED: "?"}
 
 
-def claims_table(runs: dict[str, Sequence[Claim]], printed: Sequence[str], caption: str) -> Html:
-    """Every run lists the same claims, and `printed` says what the paper has for each."""
+def _spec(claim: Claim) -> str:
+    return ".0f" if abs(claim.estimate.value) >= 10 else ".2f"
+
+
+def measured(claim: Claim) -> str:
+    estimate = claim.estimate
+    return (
+        number(estimate.value, _spec(claim))
+        if estimate.low == estimate.high
+        else format(estimate, _spec(claim))
+    )
+
+
+def in_print(claim: Claim) -> str:
+    return claim.printed if isinstance(claim.printed, str) else number(claim.printed, _spec(claim))
+
+
+def tally(claims: Iterable[Claim]) -> str:
+    counts = Counter(claim.verdict for claim in claims)
+    words = {HOLDS: ("holds", "hold"), FAILS: ("does not", "do not"), UNDECIDED: ("is open", "are open")}
+    return ", ".join(f"{counts[v]} {forms[counts[v] != 1]}" for v, forms in words.items() if counts[v])
+
+
+def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str) -> Html:
+    """Every run lists the same claims. A line break in a cell sets what follows in small type."""
     claims = next(iter(runs.values()))
     columns = {
-        "Claim": [f"{claim.statement} ({claim.quantity})" for claim in claims],
-        "The paper": list(printed),
+        "Claim": [f"{claim.statement}\n{claim.quantity}" for claim in claims],
+        "The paper": list(map(in_print, claims)),
     }
     for run, judged in runs.items():
-        columns[run] = [f"{claim.verdict.capitalize()}: {claim.estimate:.2f}" for claim in judged]
-    return table(pd.DataFrame(columns), caption, index=False)
+        columns[run] = [f"{_MARKS[c.verdict]}\u00a0{c.verdict.capitalize()}\n{measured(c)}" for c in judged]
+    return table(pd.DataFrame(columns), caption, index=False, two_lines=True)
+
+
+def exceptions(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str]) -> str:
+    """Markdown: each run's claims that fail, or hold at another size than printed, and how its `settings` differ."""
+    paragraphs = []
+    for run, claims in runs.items():
+        lines = [f"- **Does not hold:** {c.statement}." for c in claims if c.verdict == FAILS]
+        lines += [
+            f"- **Holds, but not at the printed size:** {c.statement}, at {number(c.estimate.value, _spec(c))} "
+            f"against {in_print(c)}."
+            for c in claims
+            if c.differs_in_size
+        ]
+        if lines:
+            paragraphs += [f"**{run}** {settings[run]}", "\n".join(lines)]
+    return "\n\n".join(paragraphs) or "No claim here is contradicted."

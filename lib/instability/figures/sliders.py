@@ -10,7 +10,7 @@ import pandas as pd
 
 from instability.analysis.cells import distances, outcomes
 from instability.analysis.selection import Contest
-from instability.figures.page import Html
+from instability.figures.page import Html, captioned
 from instability.figures.prose import number
 from instability.figures.style import AXES, bits_label, looks, name_of
 from instability.table import setting_label
@@ -46,8 +46,14 @@ def scatter_traces(cells: pd.DataFrame, values: np.ndarray) -> list[dict[str, An
 
 
 def slider(
-    symbol: str, stops: Sequence[float], start: float, views: dict[str, Any], layout: dict[str, Any], alt: str
-) -> str:
+    symbol: str,
+    stops: Sequence[float],
+    start: float,
+    views: dict[str, Any],
+    layout: dict[str, Any],
+    alt: str,
+    caption: str,
+) -> Html:
     """One range input over `stops`, and a menu if there are several `views`.
 
     A view has plotly `traces`, and for each stop a frame: a `readout`, and the `changes` to each trace.
@@ -58,7 +64,7 @@ def slider(
     options = "".join(f"<option>{escape(name)}</option>" for name in views)
     menu = f"<label>Show <select>{options}</select></label>" if len(views) > 1 else ""
     safe_content = content.replace("<", "\\u003c")
-    return (
+    markup = (
         f'<div class="ins-slider" data-symbol="{symbol}"><div class="ins-controls">'
         f'<label>{symbol} = <output>{setting_label(start)}</output> <input type="range" aria-label="{symbol}" '
         f'min="0" max="{len(stops) - 1}" value="{list(stops).index(start)}"></label>{menu}</div>'
@@ -66,6 +72,7 @@ def slider(
         f'<div class="ins-chart" role="img" aria-label="{escape(alt)}"></div>'
         f'<script type="application/json">{safe_content}</script></div>'
     )
+    return captioned(markup, caption)
 
 
 def measure_slider(
@@ -84,8 +91,13 @@ def measure_slider(
         traces = scatter_traces(cells, values[start][cells.index].to_numpy())
         views[f"{name_of(algorithm)} on {name_of(task)}"] = {"traces": traces, "frames": frames}
     layout = {"xaxis": {"title": {"text": AXES[measure]}}, "yaxis": {"title": {"text": AXES["disagreement"]}}}
-    markup = slider(
-        SYMBOLS[measure], stops, start, views, layout, f"Scatter plot of disagreement against {AXES[measure]}"
+    alt = f"Scatter plot of disagreement against {AXES[measure]}"
+    return slider(
+        SYMBOLS[measure],
+        stops,
+        start,
+        views,
+        layout,
+        alt,
+        f"Test split; a point is a cell and a seed. {origin}",
     )
-    caption = f"Test split; a point is a cell and a seed. {origin}"
-    return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)

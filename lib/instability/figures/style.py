@@ -50,6 +50,7 @@ _NAMES = {
         "trec": "TREC",
     },
     **{"quotes_plots": "Quotes/plots", "conll": "CoNLL-2003"},
+    **{"umls": "UMLS", "kinships": "Kinships", "fb15k-237": "FB15K-237", "fb15k": "FB15K"},
     **{"link_raw": "Link prediction, raw", "link_filtered": "Link prediction, filtered"},
     **{"triplet_shared": "Shared thresholds", "triplet_own": "Own thresholds"},
     **{

@@ -114,7 +114,9 @@ def slope_table(runs: dict[str, pd.DataFrame], paper: pd.DataFrame, below: float
     )
 
 
-def flips_table(flips: pd.DataFrame, cell: dict[str, Any], origin: str) -> Html:
+def flips_table(flips: pd.DataFrame | None, cell: dict[str, Any], origin: str) -> Html | None:
+    if flips is None:
+        return None
     where = f"{name_of(cell['algorithm'])}, dimension {cell['dim']}, {bits_label(cell['bits'])}"
     caption = f"The first test sentences of {name_of(cell['task'])} on which the two models differ ({where}). {origin}"
     return table(flips, caption, index=False)

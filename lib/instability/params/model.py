@@ -37,6 +37,12 @@ class Params(
     LabelParams,
     CompareParams,
 ):
+    def differences(self, other: "Params") -> list[str]:
+        """The keys whose values differ, among those that can change a result."""
+        return [
+            key for key, value in self if key not in RunParams.model_fields and value != getattr(other, key)
+        ]
+
     @model_validator(mode="after")
     def _more_words_than_dimensions(self) -> Self:
         needs = {"dims": max(self.dims), "anchor_dim": self.anchor_dim}

@@ -1,5 +1,6 @@
 """Parameters of the word-embedding experiment. The defaults are the `quick` profile's."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
@@ -27,6 +28,11 @@ from instability.params.fields import (
 
 Algorithm = Literal["cbow", "glove", "mc", "fasttext"]
 Algorithms = Annotated[tuple[Algorithm, ...], AS_LIST, DISTINCT]
+_CORPUS_LABELS = {
+    "imdb": "IMDB reviews",
+    "wikipedia-2015": "Wikipedia 2015",
+    "wikipedia-2018": "Wikipedia 2018",
+}
 
 
 class CorpusParams(Group):
@@ -48,6 +54,14 @@ class CorpusParams(Group):
     """The most words that get a vector."""
     min_count: Count = 5
     """A word must occur this often in each corpus."""
+
+    @property
+    def corpus_label(self) -> str:
+        old, new = (
+            ", ".join(_CORPUS_LABELS.get(name, Path(name).name) for name in names)
+            for names in (self.old_corpus, self.corpus)
+        )
+        return f"{old} against {new}" if old else f"{new}, {100 * self.old_fraction:g}% against 100%"
 
 
 class GridParams(Group):

@@ -25,7 +25,17 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "labels": ("labels",),
     "compare": ("compare",),
     "authors": (),
-    "scorecard": ("sentences", "measures", "kge", "bert", "robustness", "labels"),
+    "scorecard": (
+        "sentences",
+        "measures",
+        "floor",
+        "entities",
+        "theory",
+        "kge",
+        "bert",
+        "robustness",
+        "labels",
+    ),
 }
 # What the `section` column calls a group of chapters; `--only` takes these names too.
 SECTION_CHAPTERS = {"words": ("tradeoff", "theory", "measures", "selection")}

@@ -103,7 +103,9 @@ def reports_of(study: "Study") -> Reports:
     for _, own in study.results("compare"):
         return Reports(own["comparison"], own["choice"], f"{name_of(params.algorithms[0])}. {study.origin}")
 
-    settings = _settings(params) | {key: _found(params, key) for key in ("task", "words", "texts")}
+    settings: dict[str, Any] = _settings(params) | {
+        key: _found(params, key) for key in ("task", "words", "texts")
+    }
     settings["allow_pickle"] = params.compare_allow_pickle
     old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
     comparison = compare(old, new, reseed=reseed, **settings)

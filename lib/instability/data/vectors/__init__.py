@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from instability.data.models import encoder_source, is_hub_name
+from instability.data.sources import Folders
 from instability.data.text import read_text, split_lines
 from instability.data.vectors.rows import Rows, as_words, checked
 from instability.embedding import Embedding, as_matrix
@@ -49,8 +51,7 @@ def is_encoder(source: Any) -> bool:
     path = file_and_part(source)[0]
     if path.exists():
         return path.is_dir()
-    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?", os.fspath(source))
-    return bool(is_hub_name) and not re.fullmatch(r"\.[a-z]+2?", path.suffix)
+    return is_hub_name(os.fspath(source)) and not re.fullmatch(r"\.[a-z]+2?", path.suffix)
 
 
 def read_texts(texts: Any) -> list[str]:
@@ -102,9 +103,6 @@ def _encoded(name: str, texts: Any) -> Rows:
     sentences = list(dict.fromkeys(read_texts(texts)))
     if not sentences:
         raise InputError(f"There are no texts for {name} to encode.")
-    from instability.data.models import encoder_source
-    from instability.data.sources import Folders
-
     if not sys.stderr.isatty():  # in a log or a notebook, the hub's progress bars pass for warnings
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     folder = Path(name).expanduser()

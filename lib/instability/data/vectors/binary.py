@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from instability.data.vectors.content import Content, check_dimension
-from instability.data.vectors.rows import Rows, check_count, decode_words, quoted, some
+from instability.data.vectors.rows import Rows, check_count, decode_words, note_spaces, quoted
 from instability.errors import InputError
 
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,30})[ \t]+(\d{1,30}) *\r?\n")
@@ -92,6 +92,5 @@ def read_binary(content: Content) -> Rows:
     check_count(count, len(raw), content.name)
     notes: list[str] = []
     words = decode_words(raw, notes)
-    if spaced := [word for word in words if " " in word]:
-        notes.append(f"words that hold a space were kept whole: {some(spaced)}.")
+    note_spaces(words, notes)
     return Rows(words, np.frombuffer(values, dtype).reshape(-1, dim), notes, lambda row: f"word {row + 1:,}")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from instability.data.text import wide_encoding
 from instability.errors import InputError
 
 MOST_DIMENSIONS = 2**16
@@ -16,10 +17,8 @@ MOST_UNPACKED_BYTES = 2**37
 # Real vectors shrink 2 to 30 times. Up to the allowance, a file may expand as it likes.
 MOST_EXPANSION, EXPANSION_ALLOWANCE = 200, 2**25
 _BLOCK = 2**20
-_WIDE_ENCODINGS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
+# A line's number, and its bytes.
+Line = tuple[int, bytes]
 
 
 def check_dimension(dim: int, where: str) -> None:
@@ -43,9 +42,7 @@ class Content:
         self.path, self.name, self._stream, self._packed_size = path, name, stream, packed_size
         self._is_plain = isinstance(stream, io.BufferedReader)
         self.head = stream.read(_BLOCK)
-        self.wide_encoding = next(
-            (e for marks, e in _WIDE_ENCODINGS.items() if self.head.startswith(marks)), ""
-        )
+        self.wide_encoding = wide_encoding(self.head)
 
     def blocks(self) -> Iterator[bytes]:
         block, size = self.head, 0
@@ -73,7 +70,7 @@ class Content:
                 copy.writelines(self.blocks())
             yield Path(folder) / "unpacked"
 
-    def lines(self) -> Iterator[tuple[int, bytes]]:
+    def lines(self) -> Iterator[Line]:
         """Numbered lines, but for some blank ones. A CR ends a line only in a file that has no LF."""
         blocks = self.blocks()
         if self.wide_encoding:

@@ -1,22 +1,26 @@
 """CSV and TSV: a column a dimension, or one column of lists, with or without ids and a header."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from statistics import median_high
 
+from instability.data.text import unquoted
 from instability.data.vectors.columns import Column, is_list, kind_of, list_items, pick_columns, whole_ids
-from instability.data.vectors.content import LONGEST_LINE
-from instability.data.vectors.numbers import Collector, has_decimal_commas, is_number, is_whole, ragged
+from instability.data.vectors.content import LONGEST_LINE, Line
+from instability.data.vectors.numbers import (
+    VALUES_AT_ONCE,
+    Collector,
+    has_decimal_commas,
+    is_number,
+    is_whole,
+    ragged,
+)
 from instability.data.vectors.rows import Rows
 from instability.errors import InputError
 
-Line = tuple[int, bytes]
 Record = tuple[int, list[bytes]]
-_QUOTED = re.compile(rb'"((?:[^"]|"")*)"')
-_VALUES_AT_ONCE = 2**16
 
 
 def _records(name: str, lines: Iterable[Line], separator: str) -> Iterator[Record]:
@@ -26,8 +30,7 @@ def _records(name: str, lines: Iterable[Line], separator: str) -> Iterator[Recor
     for number, line in lines:
         cells = line.split(mark)
         if b'"' in line and separator == "\t":
-            # TSV seldom quotes, and a quotation mark is a common word.
-            cells = [m[1].replace(b'""', b'"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+            cells = [unquoted(cell.decode("latin-1")).encode("latin-1") for cell in cells]
         elif b'"' in line:
             texts = _continued(line, lines)
             try:
@@ -121,7 +124,7 @@ def read_delimited(
         if ids is not None and not word:
             raise InputError(f"{name}, line {number}: the word or id is missing.")
         batch.append((number, word, values))
-        if len(batch) * dim >= _VALUES_AT_ONCE:
+        if len(batch) * dim >= VALUES_AT_ONCE:
             rows.add_cells(batch)
             batch = []
     rows.add_cells(batch)

@@ -16,6 +16,7 @@ _WHOLE = re.compile(rb"[-+]?\d+")
 _THOUSANDS = re.compile(rb"[-+]?[1-9]\d{0,2},\d{3}")
 # Swapped, so that a point among decimal commas is refused, and not read as a decimal point too.
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
+VALUES_AT_ONCE = 2**16
 
 
 def _plain(cell: bytes) -> bytes:

@@ -35,6 +35,11 @@ def some(words: Sequence[str]) -> str:
     return ", ".join(map(quoted, words[:3])) + (f" and {len(words) - 3:,} more" if len(words) > 3 else "")
 
 
+def note_spaces(words: Sequence[str], notes: list[str]) -> None:
+    if spaced := [word for word in words if " " in word]:
+        notes.append(f"words that hold a space were kept whole: {some(spaced)}.")
+
+
 def decode_words(raw: Sequence[bytes], notes: list[str]) -> list[str]:
     """UTF-8, unless the whole vocabulary speaks for cp1252."""
     words = [word.decode(errors="replace") for word in raw]

@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from instability.data.vectors.columns import holds_ids, kind_of, whole_ids
+from instability.data.vectors.content import Line
 from instability.data.vectors.numbers import (
     SWAP_MARKS,
+    VALUES_AT_ONCE,
     Collector,
     cast,
     has_decimal_commas,
@@ -18,11 +20,8 @@ from instability.data.vectors.numbers import (
     ragged,
     trailing_numbers,
 )
-from instability.data.vectors.rows import Rows, some
+from instability.data.vectors.rows import Rows, note_spaces
 from instability.errors import InputError
-
-Line = tuple[int, bytes]
-_VALUES_AT_ONCE = 2**16
 
 
 def check_header_dimension(claimed: int, found: int, name: str) -> None:
@@ -44,15 +43,14 @@ def read_spaced(name: str, sample: Sequence[Line], lines: Iterator[Line], claime
     dim = claimed or dim
     rows = Collector(name, dim, has_decimal_commas([(n, cells[named:][-dim:]) for n, cells in split], name))
     lines = (line for line in islice(lines, comments, None) if line[1] and not line[1].isspace())
-    while batch := list(islice(lines, _VALUES_AT_ONCE // dim + 1)):
+    while batch := list(islice(lines, VALUES_AT_ONCE // dim + 1)):
         if not _add_regular(rows, batch, named):
             rows.add_cells([(number, *_split(rows, number, line, named)) for number, line in batch])
     result = rows.finish(named)
     result.notes += notes
     if claimed is None and result.words and all(map(is_number, firsts)):
         result.words = whole_ids(result.words)
-    if spaced := [word for word in result.words or [] if " " in word]:
-        result.notes.append(f"words that hold a space were kept whole: {some(spaced)}.")
+    note_spaces(result.words or [], result.notes)
     return result
 
 

@@ -1,0 +1,97 @@
+"""The claims of the paper on the label matrix, each as a quantity with an interval."""
+
+import numpy as np
+import pandas as pd
+
+from instability.analysis.label_effects import effect
+from instability.analysis.resampling import Estimate, bootstrap
+from instability.analysis.selection import spearman
+from instability.analysis.verdicts import NEGATIVE, POSITIVE, Claim, exact
+from instability.table import select
+
+# Two tasks of two classes each, and a sentence for every combination.
+TOY = np.array([[1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0], [0, 1, 0, 1]])
+# An error below this share is rounding in float32.
+_ROUNDING = (-np.inf, 1e-3)
+
+
+def coverage(scores: pd.DataFrame, column: str) -> Estimate:
+    """The Spearman correlation of a task's size with its mean SVD accuracy, resampling tasks."""
+    tasks = select(scores, algorithm="svd").groupby("task", as_index=False)[["size", column]].mean()
+    sizes, values = tasks["size"].to_numpy(), tasks[column].to_numpy()
+    return bootstrap(tasks, lambda rows: spearman(sizes[rows], values[rows]), by=["task"])
+
+
+def trend_claims(scores: pd.DataFrame) -> list[Claim]:
+    """`scores` has our "accuracy" beside the "printed" one, and each task's "size"."""
+    trends = [
+        (
+            "Wider binary embeddings are harder to learn from",
+            select(scores, algorithm="binary"),
+            "full_dim",
+            NEGATIVE,
+        ),
+        ("Wider SVD embeddings carry more of a label", select(scores, algorithm="svd"), "full_dim", POSITIVE),
+        ("Denser labels are harder to recover", scores, "density", NEGATIVE),
+    ]
+    return [
+        *(
+            Claim(
+                statement,
+                "change in accuracy, in points",
+                effect(cells, factor, "accuracy"),
+                region,
+                effect(cells, factor, "printed").value,
+            )
+            for statement, cells, factor, region in trends
+        ),
+        Claim(
+            "A task that covers more rows survives the SVD better",
+            "Spearman correlation over tasks",
+            coverage(scores, "accuracy"),
+            POSITIVE,
+            coverage(scores, "printed").value,
+        ),
+    ]
+
+
+def bound_claim(errors: pd.DataFrame) -> Claim:
+    miss = ((errors["error"] - errors["bound"]).abs() / errors["norm"]).max()
+    statement = "A cut SVD loses what Eckart and Young's formula says"
+    return Claim(statement, "largest relative error", exact(miss), _ROUNDING, "a theorem")
+
+
+def sparsity_claim(both: pd.DataFrame) -> Claim:
+    """`both` has each mix and density's mean "loss" beside the printed one. The claim is about these matrices."""
+
+    def least_excess(column: str) -> float:
+        losses = both.pivot(index="mix", columns="density", values=column).to_numpy()
+        return float((losses[:, 1:] - losses[:, :1]).min())
+
+    statement, quantity = "The sparsest rows lose the least in a cut", "least extra loss of denser rows"
+    return Claim(statement, quantity, exact(least_excess("loss")), POSITIVE, least_excess("loss_printed"))
+
+
+def rank_claim() -> Claim:
+    missing = exact(len(TOY) - np.linalg.matrix_rank(TOY))
+    return Claim("A label matrix has full rank", "ranks that a 4 × 4 one lacks", missing, _ROUNDING, "none")
+
+
+def pair_formula_claims(pairs: pd.DataFrame) -> list[Claim]:
+    """`pairs` has a row of `pair_claims` for each density."""
+    return [
+        Claim(
+            "Cosine is shared labels over the product of label counts",
+            "largest error",
+            exact(pairs["printed_error"].max()),
+            _ROUNDING,
+            "none",
+        ),
+        Claim(
+            "A pair's product and difference are complements",
+            "largest share of exceptions",
+            exact(1 - pairs["complements"].min()),
+            _ROUNDING,
+            "none",
+        ),
+    ]

@@ -1,0 +1,42 @@
+"""A claim about a number, and the rule that turns the number's interval into a verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from instability.analysis.resampling import Estimate
+
+NEGATIVE, POSITIVE = (-np.inf, 0.0), (0.0, np.inf)
+HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "inconclusive"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A claim says that `estimate` lies strictly within `region`. `printed` is the paper's value, or its words."""
+
+    statement: str
+    quantity: str
+    estimate: Estimate
+    region: tuple[float, float]
+    printed: float | str = ""
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.region
+        if low < self.estimate.low and self.estimate.high < high:
+            return HOLDS
+        if self.estimate.high < low or high < self.estimate.low:
+            return FAILS
+        return UNDECIDED
+
+    @property
+    def differs_in_size(self) -> bool:
+        """Whether the claim holds, but with the printed value outside the interval."""
+        if isinstance(self.printed, str) or self.verdict != HOLDS:
+            return False
+        return self.printed < self.estimate.low or self.estimate.high < self.printed
+
+
+def exact(value: float) -> Estimate:
+    """A value that involves no sampling."""
+    return Estimate(value, value, value)

@@ -1,0 +1,58 @@
+"""The reference book, as `make read` builds it: from the committed parts and an empty cache."""
+
+import os
+import re
+
+import pandas as pd
+import pytest
+
+from instability import parts, table
+from instability.params import load_params
+from instability.study import Study
+from pages import PAGES, check_jupyterlab, check_page, check_slider
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def book(command, tmp_path_factory):
+    out = tmp_path_factory.mktemp("reference")
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "PIP_NO_INDEX": "1"}
+    done = command("book", "--params", "reference", "--out", out, "--cache", out / "cache", env=offline)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return out
+
+
+def test_it_trains_nothing_and_fetches_nothing(book):
+    assert [path.name for path in (book / "cache").iterdir()] == ["store-v1"]
+    assert {path.name for path in book.glob("cache/store-v1/done/*")} <= parts.committed_keys()
+
+
+def test_its_table_is_the_committed_one(book):
+    committed = pd.concat(table.read_csv(part / "table.csv") for part in parts.committed())
+    both = table.read_csv(book / "results.csv").merge(committed, "outer", on=table.KEYS)
+    assert both["value_x"].tolist() == pytest.approx(both["value_y"].tolist())
+
+
+@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
+def test_a_page_renders_offline(book, page, name, width, scheme):
+    check_page(page, book, name, width, scheme)
+
+
+def test_every_claim_has_a_verdict_and_every_sampled_one_an_interval(book, page):
+    page.goto((book / "html" / "index.html").as_uri())
+    *sampled, _ = page.locator(".ins-table").all()
+    verdicts = [text for claims in sampled for text in claims.locator("td:last-child").all_inner_texts()]
+    assert len(verdicts) > 20
+    for text in verdicts:
+        assert re.fullmatch(r".\s(Holds|Does not hold|Inconclusive)\s\S+ \(\S+ to \S+\)", text)
+
+
+def test_the_alpha_slider_redraws_the_librarys_values(book, page):
+    studies = [Study(load_params("reference", {"cache": str(book / "cache"), "alpha": a})) for a in (3, 2.5)]
+    check_slider(page, book, "α", "eigenspace_instability", "ArrowLeft", "sst2", studies)
+
+
+def test_a_slider_moves_in_jupyterlab(book, browser, tmp_path):
+    check_jupyterlab(browser, tmp_path, INSTABILITY_CACHE=str(book / "cache"))
