@@ -20,7 +20,7 @@ tuning_dim: 400
 linear_epochs: 100
 
 ner_algorithms: [cbow, glove, mc]
-ner_dims: [25, 100, 400]
+ner_dims: [25, 50, 100]
 ner_bits: [1, 4, 32]
 ner_seeds: [0, 1, 2]
 ner_sentences: 0
@@ -40,14 +40,14 @@ bert_widths: [32, 64, 128]
 bert_seeds: [0, 1, 2]
 bert_tuning_width: 64
 bert_pieces: 4000
-bert_steps: 2000
+bert_steps: 1200
 bert_rates: [0.001, 0.003]
 bert_swap: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-MiniLM-L12-v2]
 
-robust_dims: [25, 100, 200]
+floor_dims: [25, 50, 100, 400]
+robust_dims: [25, 100]
 robust_bits: [1, 4, 32]
 robust_seeds: [0, 1, 2]
-robust_fasttext_share: 0.3
 cnn_rates: [0.0001, 0.001, 0.01]
 cnn_epochs: 3
 cnn_sentences: 0
@@ -57,7 +57,6 @@ crf_rates: [0.003, 0.01]
 crf_sentences: 4000
 
 remedy_seeds: [0, 1, 2]
-remedy_share: 0.9
 remedy_first_share: 0.4
 remedy_text_examples: 300000
 

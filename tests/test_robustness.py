@@ -76,3 +76,10 @@ def test_every_check_runs_and_each_source_of_randomness_acts_alone(tiny_study):
 
     sources = ("initial_weights", "sampling_order", "embedding_data", "embedding_seed")
     assert np.array_equal(list(map(differs, sources)), np.eye(4))
+
+
+@pytest.mark.parametrize(("floor_dims", "expected"), [("", {4, 8}), ("8,99", {8}), ("99", {4, 8})])
+def test_the_floor_and_different_seeds_keep_to_floor_dims(tiny_study, floor_dims, expected):
+    cells = tiny_study(floor_dims=floor_dims).cells("floor", "robustness")
+    for variant in ("embedding_seed", "different_seeds"):
+        assert {cell.keys["dim"] for cell in cells if cell.keys["variant"] == variant} == expected

@@ -28,8 +28,10 @@ Shares = Annotated[tuple[Share, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 class RobustnessParams(Group):
     """Robustness"""
 
+    floor_dims: Annotated[tuple[Count, ...], AS_LIST] = ()
+    """The noise floor and the check with different seeds keep to these of `dims`; if there are none, they use all."""
     robust_algorithms: Annotated[Algorithms, NOT_EMPTY] = ("cbow",)
-    """The embeddings under the CNN, the BiLSTM-CRF and fine-tuning. The cheap checks use the whole main grid."""
+    """The embeddings under the CNN, the BiLSTM-CRF and fine-tuning. The cheap checks use `algorithms`."""
     robust_dims: Counts = (25, 100)
     """The dimensions for those three, and for fastText."""
     robust_bits: Precisions = (1, 32)

@@ -12,6 +12,10 @@ def other_seed(params: Params, seed: int) -> int:
     return seeds[(seeds.index(seed) + 1) % len(seeds)] if len(seeds) > 1 and seed in seeds else seed + 1
 
 
+def floor_dims(params: Params) -> tuple[int, ...]:
+    return tuple(dim for dim in params.dims if dim in params.floor_dims) or params.dims
+
+
 def floor_cell(jobs: SentenceJobs, algorithm: str, dim: int, seed: int, task: str) -> Cell:
     first, second = (jobs.words.old(algorithm, dim, s) for s in (seed, other_seed(jobs.params, seed)))
     keys = {
@@ -28,5 +32,7 @@ def floor_cell(jobs: SentenceJobs, algorithm: str, dim: int, seed: int, task: st
 
 def cells(params: Params) -> list[Cell]:
     jobs = SentenceJobs(WordJobs(params))
-    everywhere = grid(algorithm=params.algorithms, seed=params.seeds, dim=params.dims, task=tuple(jobs.tasks))
+    everywhere = grid(
+        algorithm=params.algorithms, seed=params.seeds, dim=floor_dims(params), task=tuple(jobs.tasks)
+    )
     return [floor_cell(jobs, **keys) for keys in everywhere]

@@ -11,7 +11,7 @@ from instability.params import Params
 from instability.sections import Cell, grid
 from instability.sections.embeddings import WordJobs, paired, quantized_pair
 from instability.sections.entities import EntityJobs
-from instability.sections.floor import floor_cell, other_seed
+from instability.sections.floor import floor_cell, floor_dims, other_seed
 from instability.sections.sentences import SentenceJobs, compared, sentences_of
 from instability.sections.tuning import rate_of, trial_score, tuned_rate
 from instability.store import Artifact
@@ -127,14 +127,16 @@ def _randomness(jobs: SentenceJobs) -> Iterator[Cell]:
         }
         for variant, (pair, seeds) in sources.items():
             yield _cell(jobs.linear(pair, algorithm, task, seed, new_seeds=seeds), variant, bits=32, **keys)
-        if dim not in params.dims:  # otherwise the floor's own cells hold it
+        if dim not in floor_dims(params):  # otherwise the floor's own cells hold it
             yield floor_cell(jobs, **keys)
 
 
 def _different_seeds(jobs: SentenceJobs) -> Iterator[Cell]:
-    task = next(iter(jobs.tasks))
-    for keys in jobs.words.cells():
-        other = other_seed(jobs.params, keys["seed"])
+    params, task = jobs.params, next(iter(jobs.tasks))
+    for keys in grid(
+        algorithm=params.algorithms, seed=params.seeds, dim=floor_dims(params), bits=params.bits
+    ):
+        other = other_seed(params, keys["seed"])
         job = jobs.linear(
             jobs.words.pair(**keys), keys["algorithm"], task, keys["seed"], new_seeds=(other, other)
         )
