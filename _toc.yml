@@ -25,6 +25,7 @@ parts:
   - caption: Guide
     chapters:
       - file: guide/rerunning
+      - file: guide/reference
       - file: guide/own-data
       - file: guide/embeddings
       - file: guide/paper-scale

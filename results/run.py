@@ -16,7 +16,7 @@ from instability.params.run import RunParams
 from instability.sections import CHAPTERS, Cell, no_rows
 from instability.sections.embeddings import WordJobs
 from instability.store import Store
-from instability.study import Study, experiments_of
+from instability.study import Study, experiments_of, rows_of
 
 
 def planned_parts(study):
@@ -32,9 +32,8 @@ def planned_parts(study):
     return planned
 
 
-def rows_of(study, cells, store):
-    rows = ({**cell.keys, **row} for cell in cells for row in cell.rows(store.artifact(cell.job.key)))
-    return table.make_table(rows, source=study.params.name)
+def table_of(study, cells, store):
+    return table.make_table(rows_of(cells, store), source=study.params.name)
 
 
 def record(study, cells):
@@ -63,7 +62,7 @@ def check(study, name, cells):
     with tempfile.TemporaryDirectory(dir=study.store.cache) as folder:
         empty = Store(Path(folder))
         runner.run([cell.job for cell in cells], empty, study.params.device, study.params.jobs)
-        fresh = rows_of(study, cells, empty)
+        fresh = table_of(study, cells, empty)
     both = table.read_csv(parts.parts_folder() / name / "table.csv").merge(fresh, "outer", on=table.KEYS)
     gaps = (both["value_x"] - both["value_y"]).abs().fillna(float("inf"))
     print(f"{name}: {(gaps == 0).sum()} of {len(gaps)} values are identical. The largest differences:")
@@ -100,7 +99,7 @@ def main():
             check(study, name, cells)
         elif not (is_current or options.list or options.check):
             study.run(cell.job for cell in cells)
-            rows = rows_of(study, cells, study.store)
+            rows = table_of(study, cells, study.store)
             parts.save(
                 parts.parts_folder() / name,
                 [cell.job for cell in cells],

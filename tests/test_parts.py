@@ -50,7 +50,7 @@ def test_a_check_recomputes_a_part_and_notices_a_changed_value(
     monkeypatch.setattr(parts, "parts_folder", lambda: tmp_path)
     cells = script["planned_parts"](study)["words-mc-0"]
     study.run(cell.job for cell in cells)
-    rows = script["rows_of"](study, cells, study.store)
+    rows = script["table_of"](study, cells, study.store)
     rows.loc[0, "value"] += 1
     parts.save(
         tmp_path / "part", [cell.job for cell in cells], rows, script["record"](study, cells), study.store

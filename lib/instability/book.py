@@ -71,9 +71,10 @@ def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
     if values["old_corpus"]:
         del values["old_fraction"]
     write_text(work / "params.yml", yaml.safe_dump(values))
+    longest_first = sorted(chapters, key=lambda chapter: -len(CHAPTERS[chapter]))
     with ThreadPoolExecutor(min(study.params.jobs or core_count(), _MOST_KERNELS)) as pool:
         try:
-            executed = pool.map(lambda chapter: _execute(chapter, work), chapters)
+            executed = pool.map(lambda chapter: _execute(chapter, work), longest_first)
             list(tqdm(executed, total=len(chapters), desc="Notebooks", unit="chapter"))
         finally:
             pool.shutdown(cancel_futures=True)

@@ -33,6 +33,10 @@ def experiments_of(chapters: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(experiment for chapter in chapters for experiment in CHAPTERS[chapter]))
 
 
+def rows_of(cells: Iterable[Cell], store: Store) -> list[dict]:
+    return [{**cell.keys, **row} for cell in cells for row in cell.rows(store.artifact(cell.job.key))]
+
+
 @dataclass(frozen=True)
 class Study:
     params: Params
@@ -74,12 +78,16 @@ class Study:
         self.run(cell.job for cell in cells)
         return [(cell, self.store.artifact(cell.job.key)) for cell in cells]
 
+    @cached_property
+    def _rows(self) -> dict[str, list[dict]]:
+        return {}
+
     def table(self, *experiments: str) -> pd.DataFrame:
-        rows = (
-            {**cell.keys, **row}
-            for cell, artifact in self.results(*experiments)
-            for row in cell.rows(artifact)
-        )
+        unread = [experiment for experiment in experiments if experiment not in self._rows]
+        self.run(cell.job for cell in self.cells(*unread))
+        for experiment in unread:
+            self._rows[experiment] = rows_of(self.cells(experiment), self.store)
+        rows = (row for experiment in experiments for row in self._rows[experiment])
         return make_table(rows, source=self.params.name)
 
     @cached_property

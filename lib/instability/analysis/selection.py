@@ -82,16 +82,16 @@ def score_criteria(cells: pd.DataFrame, criteria: Sequence[str] = tuple(CRITERIA
 
 def budget_misses(cells: pd.DataFrame, criterion: str) -> pd.DataFrame:
     """Each choice at equal memory beside the oracle's, the largest gap first."""
-    rows = []
-    for _, group in cells.groupby(["task", "algorithm"]):
+    chosen, best = [], []
+    for rows in cells.groupby(["task", "algorithm"]).indices.values():
+        group = cells.iloc[rows]
         contest = Contest(group)
-        picks = (
-            contest.budget_choices(v) for v in (criterion_values(group, criterion), contest.disagreement)
-        )
-        for chosen, best in ((group.iloc[i], group.iloc[j]) for i, j in zip(*picks, strict=True)):
-            oracle = {f"best_{column}": best[column] for column in ("dim", "bits", "disagreement")}
-            rows.append({**chosen, **oracle, "gap": chosen["disagreement"] - best["disagreement"]})
-    return pd.DataFrame(rows).sort_values("gap", ascending=False, kind="stable") if rows else pd.DataFrame()
+        chosen += rows[contest.budget_choices(criterion_values(group, criterion))].tolist()
+        best += rows[contest.budget_choices(contest.disagreement)].tolist()
+    oracle = cells.iloc[best][["dim", "bits", "disagreement"]].add_prefix("best_")
+    misses = cells.iloc[chosen].reset_index(drop=True).join(oracle.reset_index(drop=True))
+    misses["gap"] = misses["disagreement"] - misses["best_disagreement"]
+    return misses.sort_values("gap", ascending=False, kind="stable")
 
 
 def best_within(cells: pd.DataFrame, criterion: str, budget: float) -> pd.Series:
