@@ -36,9 +36,9 @@ kge_check_every: 15
 kge_patience: 3
 kge_check_triples: 2000
 
-bert_widths: [32, 64, 128]
+bert_widths: [24, 48, 96]
 bert_seeds: [0, 1, 2]
-bert_tuning_width: 64
+bert_tuning_width: 48
 bert_pieces: 4000
 bert_steps: 1200
 bert_rates: [0.001, 0.003]

@@ -39,9 +39,13 @@ def blind_spots() -> Html:
 
 
 def score_table(scores: pd.DataFrame, score: str, criteria: Sequence[str], caption: str) -> Html:
-    """One column for each task and algorithm."""
-    wide = scores.pivot(index="criterion", columns=["task", "algorithm"], values=score).loc[list(criteria)]
-    return table(wide.rename(index=name_of, columns=name_of), caption)
+    """One row for each task and algorithm."""
+    wide = scores.pivot(index=["task", "algorithm"], columns="criterion", values=score)[list(criteria)].round(
+        2
+    )
+    wide = wide.rename(columns=name_of).set_axis([",\u00a0".join(map(name_of, keys)) for keys in wide.index])
+    best = wide.max(axis=1) if score == "spearman" else wide.min(axis=1)
+    return table(wide, f"{caption} A row's best is in bold.", bold=wide.eq(best, axis=0))
 
 
 def mean_scores(scores: pd.DataFrame, score: str, criteria: Sequence[str]) -> pd.Series:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -82,21 +81,29 @@ def figure(
 
 
 def table(
-    frame: pd.DataFrame, caption: str, digits: int = 2, index: bool = True, two_lines: bool = False
+    frame: pd.DataFrame,
+    caption: str,
+    digits: int = 2,
+    index: bool = True,
+    bold: pd.DataFrame | None = None,
+    small: pd.DataFrame | None = None,
 ) -> Html:
-    """A missing value shows as a dash. With `two_lines`, what follows a cell's line break is a small second line."""
+    """A missing value shows as a dash. `bold` marks cells, and `small` gives cells a second line; both match `frame`."""
 
     def text(value: Any) -> str:
         if isinstance(value, float):
             return "–" if pd.isna(value) else f"{round(value, digits) + 0.0:,.{digits}f}".replace("-", "−")
-        return str(value)
+        return escape(str(value))
 
     shown = frame.map(text)
+    if bold is not None:
+        shown = shown.mask(bold, "<b>" + shown + "</b>")
+    if small is not None:
+        shown += small.map(lambda line: f"<small>{text(line)}</small>" if line else "")
+    shown = shown.rename(index=lambda head: escape(str(head)), columns=lambda head: escape(str(head)))
     shown.index.names, shown.columns.names = [None] * shown.index.nlevels, [None] * shown.columns.nlevels
     with pd.option_context("display.max_colwidth", None):
-        markup = shown.to_html(index=index, border=0, classes="ins-table", justify="left")
-    if two_lines:
-        markup = re.sub(r"\\n(.*)</td>", r"<small>\1</small></td>", markup)  # pandas spells the break out
+        markup = shown.to_html(index=index, border=0, classes="ins-table", justify="left", escape=False)
     return captioned(f'<div class="ins-scroll" tabindex="0">{markup}</div>', caption)
 
 

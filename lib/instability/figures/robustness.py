@@ -77,13 +77,10 @@ def source_means(results: pd.DataFrame, dim: int) -> pd.DataFrame:
 
 
 def sources_table(means: pd.DataFrame, paper: pd.DataFrame, dim: int, origin: str) -> Html:
-    shown = means.rename(columns=name_of)
-    shown["Mean", "ours"], shown["Mean", "paper"] = (
-        means.mean(axis=1),
-        paper.groupby("variant")["value"].mean(),
-    )
+    shown = means.T.groupby("algorithm").mean().T.rename(columns=name_of)
+    shown["Mean"], shown["The paper"] = means.mean(axis=1), paper.groupby("variant")["value"].mean()
     caption = (
-        f"Disagreement (%) from each source alone, at dimension {dim} and full precision. {origin} "
+        f"Disagreement (%) from each source alone, at dimension {dim} and full precision, as means over tasks and seeds. {origin} "
         "The paper's mean is over its Table 13: CBOW and MC at dimension 400, on four tasks."
     )
     return table(shown.rename(index=name_of), caption, digits=1)

@@ -36,15 +36,14 @@ def tally(claims: Iterable[Claim]) -> str:
 
 
 def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str) -> Html:
-    """Every run lists the same claims. A line break in a cell sets what follows in small type."""
+    """Every run lists the same claims."""
     claims = next(iter(runs.values()))
-    columns = {
-        "Claim": [f"{claim.statement}\n{claim.quantity}" for claim in claims],
-        "The paper": list(map(in_print, claims)),
-    }
+    large = {"Claim": [claim.statement for claim in claims], "The paper": list(map(in_print, claims))}
+    small = {"Claim": [claim.quantity for claim in claims], "The paper": [""] * len(claims)}
     for run, judged in runs.items():
-        columns[run] = [f"{_MARKS[c.verdict]}\u00a0{c.verdict.capitalize()}\n{measured(c)}" for c in judged]
-    return table(pd.DataFrame(columns), caption, index=False, two_lines=True)
+        large[run] = [f"{_MARKS[claim.verdict]}\u00a0{claim.verdict.capitalize()}" for claim in judged]
+        small[run] = list(map(measured, judged))
+    return table(pd.DataFrame(large), caption, index=False, small=pd.DataFrame(small))
 
 
 def exceptions(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str]) -> str:

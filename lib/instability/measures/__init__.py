@@ -26,6 +26,10 @@ class Measure:
     def distance_label(self) -> str:
         return f"1 − {self.label}" if self.higher_is_stable else self.label
 
+    @property
+    def in_a_sentence(self) -> str:
+        return self.label.lower() if self.label[1:].islower() else self.label
+
     def as_distance(self, value: Any) -> Any:
         """`value` turned so that 0 is stable and more is less stable."""
         return 1 - value if self.higher_is_stable else value

@@ -19,10 +19,6 @@ def size_name(size: Mapping[str, Any]) -> str:
     return f"{size['dim']}x{size['bits']}"
 
 
-def _in_a_sentence(label: str) -> str:
-    return label.lower() if label[1:].islower() else label
-
-
 def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
     settings, candidates, task = report["settings"], report["candidates"], report["task"]
     basis = f"disagreement on {task['test_examples']:,} test examples" if task else "eigenspace instability"
@@ -85,7 +81,7 @@ def caveats(report: Mapping[str, Any]) -> Iterator[str]:
     elif size_name(report["chosen"]) != first:
         yield "The sizes above it are steadier, but were passed over for their poor quality."
     for name, size in report["preferred"].items():
-        backers.setdefault(size_name(size), []).append(_in_a_sentence(MEASURES[name].label))
+        backers.setdefault(size_name(size), []).append(MEASURES[name].in_a_sentence)
     if len(backers) == 1:
         yield f"All five measures prefer {next(iter(backers))}."
     else:
