@@ -88,7 +88,7 @@ def table(
     bold: pd.DataFrame | None = None,
     small: pd.DataFrame | None = None,
 ) -> Html:
-    """A missing value shows as a dash. `bold` marks cells, and `small` gives cells a second line; both match `frame`."""
+    """A missing value shows as a dash. Cell by cell, `bold` marks values and `small` adds a second line."""
 
     def text(value: Any) -> str:
         if isinstance(value, float):
