@@ -11,8 +11,8 @@ from instability.trainers.transe import TransE
 # Distances this close, relative to the true triple's, are tied: float32 sums of the same levels in
 # another order differ by less. Tied entities share their average rank, so a collapsed model ranks at chance.
 TIE_TOLERANCE = 1e-6
-# Blocks that keep the entities in the first-level cache while a group of queries passes over them.
-_QUERIES_AT_ONCE, _ENTITY_BLOCK_BYTES = 64, 2**17
+# A block of entities stays in the cache while a group of queries passes over it. Shorter ones waste the SIMD loop.
+_QUERIES_AT_ONCE, _ENTITIES_AT_ONCE = 64, 512
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Ranks:
 
 def rank_triples(model: TransE, triples: np.ndarray, known: np.ndarray) -> Ranks:
     """`known` holds every true triple."""
-    count, dim = model.entities.shape
-    columns = _blocked_columns(model.entities, max(_ENTITY_BLOCK_BYTES // (4 * dim) // 64 * 64, 64))
+    count = len(model.entities)
+    columns = _blocked_columns(model.entities, min(_ENTITIES_AT_ONCE, -(-count // 64) * 64))
     ranks = np.empty((2, 2, len(triples)))
     for side, (asked, given, sign) in enumerate(((0, 2, -1), (2, 0, 1))):
         # Triples that share their relation and their given entity share one row of distances.

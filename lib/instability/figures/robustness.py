@@ -80,7 +80,7 @@ def sources_table(means: pd.DataFrame, paper: pd.DataFrame, dim: int, origin: st
     shown = means.T.groupby("algorithm").mean().T.rename(columns=name_of)
     shown["Mean"], shown["The paper"] = means.mean(axis=1), paper.groupby("variant")["value"].mean()
     caption = (
-        f"Disagreement (%) from each source alone, at dimension {dim} and full precision, as means over tasks and seeds. "
+        f"Disagreement (%) from each source alone, at dimension {dim} and full precision: means over tasks and seeds. "
         f"{origin} The paper's mean is over its Table 13: CBOW and MC at dimension 400, on four tasks."
     )
     return table(shown.rename(index=name_of), caption, digits=1)
