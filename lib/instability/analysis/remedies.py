@@ -48,8 +48,8 @@ def choose_settings(valid: pd.DataFrame, accuracy_loss: float, least_freshness: 
 
 
 def meeting_target(means: pd.DataFrame, share: float, accuracy_loss: float) -> pd.DataFrame:
-    """The remedies with at most `share` of the paper's protocol's disagreement at that cost, the freshest first."""
+    """The remedies with at most `share` of the paper's protocol's disagreement at that cost, by text fit."""
     paper = means[means["variant"] == "paper"].iloc[0]
     meets = (means["disagreement"] <= share * paper["disagreement"]) & (means["variant"] != "frozen")
     meets &= means["quality_new"] >= paper["quality_new"] - accuracy_loss
-    return means[meets].sort_values("freshness", ascending=False, kind="stable")
+    return means[meets].sort_values("text_fit", ascending=False, kind="stable")

@@ -88,6 +88,7 @@ def remedies_table(chosen: pd.DataFrame, origin: str) -> Html:
         shown["setting"].str.replace(r"[a-z]+=", "", regex=True).str.replace(" ", ", ").replace("none", "")
     )
     frame = shown[list(columns)].rename(columns=columns).assign(Setting=settings).set_axis(names)
+    frame = frame.dropna(axis=1, how="all")
     caption = (
         "Percent, on the test split, at the setting chosen on validation data. † marks a row with no setting that was "
         "accurate and fresh enough there. Settings are the warm start's share of the learning rate, the margin in "

@@ -13,7 +13,7 @@ _MARKS = {HOLDS: "✔", FAILS: "✘", UNDECIDED: "?"}
 
 
 def _spec(claim: Claim) -> str:
-    return ".0f" if abs(claim.estimate.value) >= 10 else ".2f"
+    return ".1f" if abs(claim.estimate.value) >= 3 else ".2f"
 
 
 def measured(claim: Claim) -> str:
@@ -31,7 +31,11 @@ def in_print(claim: Claim) -> str:
 
 def tally(claims: Iterable[Claim]) -> str:
     counts = Counter(claim.verdict for claim in claims)
-    words = {HOLDS: ("holds", "hold"), FAILS: ("does not", "do not"), UNDECIDED: ("is open", "are open")}
+    words = {
+        HOLDS: ("holds", "hold"),
+        FAILS: ("does not", "do not"),
+        UNDECIDED: ("is inconclusive", "are inconclusive"),
+    }
     return ", ".join(f"{counts[v]} {forms[counts[v] != 1]}" for v, forms in words.items() if counts[v])
 
 
