@@ -67,7 +67,11 @@ def memory_figure(cells: pd.DataFrame, below: float, origin: str, floors: pd.Dat
     return figure(
         facets(cells, ["task", "algorithm"], memory_panel, slope=slope, below=below, floors=floors),
         f"Disagreement on the test split against memory; each line is one precision across the dimensions. {SPREAD} "
-        + ("The grey band spans the noise floor's values over dimensions and seeds. " if has_floor else "")
+        + (
+            "The grey band spans the noise floor's values over the dimensions and seeds that it was run on. "
+            if has_floor
+            else ""
+        )
         + origin,
         "Line chart of disagreement against bits a word, one line for each precision.",
         [*looks("bits", cells["bits"]).values(), _FIT, *([_FLOOR] if has_floor else [])],
