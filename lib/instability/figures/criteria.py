@@ -134,5 +134,6 @@ def misses_table(misses: pd.DataFrame, criterion: str, origin: str, most: int = 
         }
         for miss in misses.head(most).itertuples()
     ]
-    caption = f"The worst choices at equal memory by {MEASURES[criterion].in_a_sentence}, with each cell's disagreement. {origin}"
+    name = MEASURES[criterion].in_a_sentence
+    caption = f"The worst choices at equal memory by {name}, with each cell's disagreement. {origin}"
     return table(pd.DataFrame(rows), caption, digits=1, index=False)
