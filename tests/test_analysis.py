@@ -187,6 +187,11 @@ def test_a_claim_can_hold_at_another_size_than_printed(printed_value, differs):
     assert ("not at the printed size" in exceptions({"Run": [claim]}, {"Run": "is small."})) == differs
 
 
+def test_an_inconclusive_claim_that_misses_the_printed_value_is_named():
+    claim = Claim("It falls", "", Estimate(0, -0.2, 0.2), (-np.inf, 0), -1.2)
+    assert "leaves out the printed value:** It falls." in exceptions({"Run": [claim]}, {"Run": "is small."})
+
+
 def test_a_failing_claim_is_named_with_what_differs_and_stays_text():
     claims = {"Run": [Claim("It <falls>", "a slope", Estimate(2, 1, 3), (-np.inf, 0), "falls")]}
     assert exceptions(claims, {"Run": "is small."}) == "**Run** is small.\n\n- **Does not hold:** It <falls>."

@@ -111,7 +111,7 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
         ),
         *(
             Claim(
-                f"At equal memory, choosing by it beats taking the {end} precision",
+                f"At equal memory, choosing by that measure beats taking the {end} precision",
                 "difference in points",
                 gap_between(cells, _MEASURE, rule),
                 NEGATIVE,

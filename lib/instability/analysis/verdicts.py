@@ -31,8 +31,8 @@ class Claim:
 
     @property
     def differs_in_size(self) -> bool:
-        """Whether the claim holds, but with the printed value outside the interval."""
-        if isinstance(self.printed, str) or self.verdict != HOLDS:
+        """Whether the printed value lies outside the interval."""
+        if isinstance(self.printed, str):
             return False
         return self.printed < self.estimate.low or self.estimate.high < self.printed
 

@@ -51,16 +51,19 @@ def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str) -> Html:
 
 
 def exceptions(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str]) -> str:
-    """Markdown: each run's claims that fail, or hold at another size than printed, and how its `settings` differ."""
+    """Markdown: each run's claims that fail or that miss the printed value, and how its `settings` differ."""
+    heads = {
+        FAILS: "Does not hold",
+        UNDECIDED: "Inconclusive, but the interval leaves out the printed value",
+        HOLDS: "Holds, but not at the printed size",
+    }
     paragraphs = []
     for run, claims in runs.items():
-        lines = [f"- **Does not hold:** {c.statement}." for c in claims if c.verdict == FAILS]
-        lines += [
-            f"- **Holds, but not at the printed size:** {c.statement}, at {number(c.estimate.value, _spec(c))} "
-            f"against {in_print(c)}."
-            for c in claims
-            if c.differs_in_size
-        ]
+        lines = []
+        for verdict, head in heads.items():
+            named = [c for c in claims if c.verdict == verdict and (verdict == FAILS or c.differs_in_size)]
+            if named:
+                lines.append(f"- **{head}:** {' '.join(f'{claim.statement}.' for claim in named)}")
         if lines:
             paragraphs += [f"**{run}** {settings[run]}", "\n".join(lines)]
     return "\n\n".join(paragraphs) or "No claim here is contradicted."
