@@ -1,6 +1,10 @@
 import runpy
 
+import pytest
+
 from instability import parts, table
+from instability.data import sources
+from instability.notebook import first_flips
 from instability.params import load_params
 from instability.runner import missing_jobs
 from instability.sections.embeddings import WordJobs
@@ -57,3 +61,17 @@ def test_a_check_recomputes_a_part_and_notices_a_changed_value(
     )
     script["check"](study, "part", cells)
     assert f"{len(rows) - 1} of {len(rows)} values are identical" in capsys.readouterr().out
+
+
+def test_reading_with_an_unrelated_data_folder_fetches_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "download", lambda url, to: pytest.fail(f"fetched {url}"))
+    study = Study(load_params("reference", {"data": str(tmp_path), "cache": str(tmp_path / "cache")}))
+    flips, cell = first_flips(study)
+    assert flips is None
+    assert cell["task"] == "sst2"
+
+
+def test_reading_with_the_tasks_text_shows_flipped_sentences(real_data):
+    flips, _ = first_flips(Study(load_params("reference", {"data": str(real_data.data), "jobs": 1})))
+    assert len(flips)
+    assert (flips["Old model"] != flips["New model"]).all()

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import instability as ins
-from instability.notebook import theory_checks
+from instability.errors import InputError
+from instability.notebook import measured_cells, theory_checks
 from instability.runner import missing_jobs
 from instability.sections.embeddings import WordJobs
 from instability.table import select
@@ -95,3 +96,12 @@ def test_the_label_says_what_was_changed():
 
     assert Study(load_params("quick", {"jobs": 1})).label == "the quick profile"
     assert Study(load_params("quick", {"dims": 25})).label == "the quick profile with dims changed"
+
+
+def test_a_sentence_task_may_have_the_tagging_tasks_name_only_if_tagging_is_off(tiny, tiny_study, tmp_path):
+    task = tmp_path / "entities.csv"
+    task.write_bytes((tiny.parent / "topics.csv").read_bytes())
+    with pytest.raises(InputError, match="would both be called 'entities'"):
+        tiny_study(tasks=str(task)).cells("sentences")
+    cells = measured_cells(tiny_study(tasks=str(task), ner_algorithms=""))
+    assert set(cells["task"]) == {"entities"}

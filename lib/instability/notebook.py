@@ -2,21 +2,20 @@
 
 import ast
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from instability.analysis.cells import CELL, outcomes, with_distances
+from instability.data.sources import Download
 from instability.errors import InputError
 from instability.figures.prose import counted
 from instability.params import Params, load_params
 from instability.parts import committed_keys, committed_table
-from instability.sections import folders_of, grid
+from instability.sections import grid
 from instability.sections.bert import BertJobs
 from instability.sections.sentences import flipped_sentences, task_jobs
 from instability.study import Study
-from instability.table import select
 
 # The notebooks' own parameters cell starts with this, and so does the cell that papermill injects.
 _PARAMETERS_MARK = "# Parameters"
@@ -57,16 +56,15 @@ class Run:
 
     def measured(self, split: str = "test") -> pd.DataFrame:
         """One row a cell and sentence task, with the five measures at the run's α and k."""
-        rows = self.table[self.table["task"] != self._tagging]
-        return with_distances(rows, split, self.params.alpha, self.params.k)
+        return with_distances(self.table[~self._is_tagging], split, self.params.alpha, self.params.k)
 
     @property
     def entities(self) -> pd.DataFrame:
-        return outcomes(select(self.table, task=self._tagging))
+        return outcomes(self.table[self._is_tagging])
 
     @property
-    def _tagging(self) -> str:
-        return Path(self.params.ner_task).name
+    def _is_tagging(self) -> pd.Series:
+        return self.table["task"].isin([self.params.ner_name] if self.params.ner_algorithms else [])
 
 
 def measured_cells(study: Study, split: str = "test") -> pd.DataFrame:
@@ -101,8 +99,8 @@ def first_flips(study: Study) -> tuple[pd.DataFrame | None, dict[str, Any]]:
     first = cells[0].keys
     cell = [c for c in cells if all(c.keys[key] == first[key] for key in ("task", "algorithm", "seed"))][-1]
     task = task_jobs(study.params, study.params.tasks)[first["task"]]
-    has_text = folders_of(study.params).data or study.store.artifact(task.key).is_intact()
-    if not has_text and cell.job.key in committed_keys():
+    needs_network = any(isinstance(source, Download) and not source.is_at_hand() for source in task.sources)
+    if needs_network and not study.store.artifact(task.key).is_intact() and cell.job.key in committed_keys():
         return None, cell.keys
     return flipped_sentences(study.result(task), study.result(cell.job)), cell.keys
 

@@ -18,6 +18,7 @@ from instability.errors import InputError
 from instability.files import replacing, write_text
 from instability.jobs import Job
 from instability.layout import project_root
+from instability.runner import missing_jobs
 from instability.store import Store
 
 FORMAT_VERSION = 1
@@ -61,12 +62,13 @@ def committed_keys(folder: Path | None = None) -> set[str]:
     return {key for record in committed(folder).values() for key in record["jobs"]}
 
 
-def restore(jobs: Iterable[Job], store: Store, folder: Path | None = None) -> None:
-    """Copies into the store those of `jobs` that a committed part holds."""
-    wanted = {job.key for job in jobs}
-    for part, record in committed(folder).items():
-        if keys := wanted.intersection(record["jobs"]):
-            _unpack(part / "jobs.tar.xz", sorted(keys), store)
+def restore(targets: Iterable[Job], store: Store, folder: Path | None = None) -> None:
+    """Copies into the store the committed results that `targets` need: their own, or else their inputs'."""
+    held = {part: set(record["jobs"]) for part, record in committed(folder).items()}
+    wanted = {job.key for job in missing_jobs(targets, store, set().union(*held.values()))}
+    for part, keys in held.items():
+        if keys & wanted:
+            _unpack(part / "jobs.tar.xz", sorted(keys & wanted), store)
 
 
 def _unpack(path: Path, keys: list[str], store: Store) -> None:

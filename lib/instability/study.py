@@ -66,7 +66,7 @@ class Study:
         lacking = [job for job in jobs if not self.store.artifact(job.key).is_intact()]
         if not lacking:
             return []
-        parts.restore(runner.missing_jobs(lacking, self.store, parts.committed_keys()), self.store)
+        parts.restore(lacking, self.store)
         return runner.run(lacking, self.store, self.params.device, self.params.jobs, self.scheduler)
 
     def result(self, job: Job) -> Artifact:

@@ -102,6 +102,10 @@ class Download(Source):
                 self._check(temporary, f"The download of {self.name}")
         return [path]
 
+    def is_at_hand(self) -> bool:
+        """Whether `fetch` can do without the network."""
+        return bool(self.folders.supplied(self.name)) or (self.folders.downloads / self.name).exists()
+
     def _download(self, to: Path) -> None:
         download(self.url, to)
 

@@ -1,26 +1,14 @@
 """The paper's rule for choosing a learning rate on validation data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from instability.downstream.linear import Examples, Training, fit_models
+from instability.downstream.settings import Search
 from instability.errors import InputError
-
-
-@dataclass(frozen=True)
-class Search:
-    """The `linear_` parameters, with the `quick` profile's values."""
-
-    rates: Sequence[float] = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
-    search_runs: int = 3
-    epochs: int = 30
-    batch: int = 32
-    unstable_rise: float = 15
-    rise_unit: str = "points"
 
 
 def is_unstable(errors: Sequence[float], rise: float, unit: str) -> bool:

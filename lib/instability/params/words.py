@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from instability.downstream.settings import Search
 from instability.params.fields import (
     AS_LIST,
     DISTINCT,
@@ -153,17 +154,17 @@ class TaskParams(Group):
     """Learning rates are chosen on the old, full-precision embedding of this dimension."""
     tuning_seeds: Seeds = (0,)
     """A rate's validation score is the mean over these seeds."""
-    linear_rates: Rates = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+    linear_rates: Rates = Search.rates
     """Adam's learning rates to choose from. A single rate skips the search."""
-    linear_search_runs: Count = 3
+    linear_search_runs: Count = Search.search_runs
     """Models at each rate in that search, at least one for each of `tuning_seeds`."""
-    linear_epochs: Count = 30
+    linear_epochs: Count = Search.epochs
     """Passes over the training sentences."""
-    linear_batch: Count = 32
+    linear_batch: Count = Search.batch
     """Sentences a step."""
-    linear_unstable_rise: Positive = 15
+    linear_unstable_rise: Positive = Search.unstable_rise
     """A rate is discarded if its validation error ever rises by this much from one epoch to the next."""
-    linear_rise_unit: Literal["percent", "points"] = "points"
+    linear_rise_unit: Literal["percent", "points"] = Search.rise_unit
     """Whether that rise is in `points`, or in `percent` of the earlier error. The paper does not say."""
 
 
@@ -206,6 +207,11 @@ class NerParams(Group):
     """Training stops when the rate falls below this."""
     ner_clip_norm: Positive = 5
     """The largest gradient norm."""
+
+    @property
+    def ner_name(self) -> str:
+        """What the table calls the tagging task."""
+        return Path(self.ner_task).name
 
 
 class MeasureParams(Group):

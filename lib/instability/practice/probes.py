@@ -10,8 +10,9 @@ from instability.data.sentences import Task
 from instability.data.tokens import tokenize
 from instability.downstream.bags import Sentences, look_up
 from instability.downstream.linear import Examples, Model, Training, fit_compiled
-from instability.downstream.rates import Search, search_rate
+from instability.downstream.rates import search_rate
 from instability.downstream.scores import percent
+from instability.downstream.settings import Search
 from instability.errors import InputError
 from instability.practice.distances import SEED
 from instability.practice.inputs import Side

@@ -100,7 +100,8 @@ def _found(params: Params, key: str) -> str | None:
 
 def reports_of(study: "Study") -> Reports:
     params = study.params
-    for _, own in study.results("compare"):
+    if not params.compare_old:
+        own = study.result(_own_reports(params))
         return Reports(own["comparison"], own["choice"], f"{name_of(params.algorithms[0])}. {study.origin}")
 
     settings: dict[str, Any] = _settings(params) | {

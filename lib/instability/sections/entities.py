@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -96,10 +95,6 @@ class EntityJobs:
     def params(self) -> Params:
         return self.words.params
 
-    @property
-    def task_name(self) -> str:
-        return Path(self.params.ner_task).name
-
     @cached_property
     def task(self) -> Job:
         params = self.params
@@ -145,7 +140,7 @@ def cells(params: Params) -> list[Cell]:
     return [
         Cell(
             jobs.taggers(jobs.rate(keys["algorithm"]), **keys),
-            {"section": "words", "task": jobs.task_name, **keys},
+            {"section": "words", "task": params.ner_name, **keys},
         )
         for keys in grid(
             algorithm=params.ner_algorithms, seed=params.ner_seeds, dim=params.ner_dims, bits=params.ner_bits

@@ -109,7 +109,9 @@ def _crf(params: Params) -> Iterator[Cell]:
     changed = params.model_copy(update={"ner_rates": params.crf_rates, "ner_sentences": params.crf_sentences})
     jobs = EntityJobs(WordJobs(changed), crf=True)
     for keys in _reduced_grid(params) if params.ner_algorithms else ():
-        yield _cell(jobs.taggers(jobs.rate(keys["algorithm"]), **keys), "crf", task=jobs.task_name, **keys)
+        yield _cell(
+            jobs.taggers(jobs.rate(keys["algorithm"]), **keys), "crf", task=jobs.params.ner_name, **keys
+        )
 
 
 def _randomness(jobs: SentenceJobs) -> Iterator[Cell]:

@@ -15,8 +15,9 @@ from instability.data.tokens import tokenize
 from instability.device import resolve_device
 from instability.downstream.bags import Sentences, look_up
 from instability.downstream.linear import Examples, Training, fit_models
-from instability.downstream.rates import Search, search_rate
+from instability.downstream.rates import search_rate
 from instability.downstream.scores import held_out_rows
+from instability.downstream.settings import Search
 from instability.errors import InputError
 from instability.jobs import Job, Output, Work, stage
 from instability.params import Params
@@ -110,7 +111,12 @@ class SentenceJobs:
 
     @cached_property
     def tasks(self) -> dict[str, Job]:
-        return task_jobs(self.params, self.params.tasks)
+        params, jobs = self.params, task_jobs(self.params, self.params.tasks)
+        if params.ner_algorithms and params.ner_name in jobs:
+            raise InputError(
+                f"A sentence task and ner_task would both be called {params.ner_name!r} in the table. Rename one."
+            )
+        return jobs
 
     @cached_property
     def _on_gpu(self) -> bool:
