@@ -56,9 +56,6 @@ def install(requirement, folder):
         requirement,
     )
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    shutil.copytree(
-        Path(sys.prefix) / "share" / "jupyter" / "kernels", folder / "share" / "jupyter" / "kernels"
-    )
     assert run(folder / "bin" / "python", "-c", "import instability; print(instability.__file__)").startswith(
         str(folder)
     )

@@ -7,17 +7,16 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import yaml
-from tqdm import tqdm
 
 from instability.errors import InputError
 from instability.files import write_text
+from instability.kernels import execute_notebooks
 from instability.layout import project_root
 from instability.params.reference import reference_page
 from instability.sections import CHAPTERS, folders_of
@@ -72,12 +71,11 @@ def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
         del values["old_fraction"]
     write_text(work / "params.yml", yaml.safe_dump(values))
     longest_first = sorted(chapters, key=lambda chapter: -len(CHAPTERS[chapter]))
-    with ThreadPoolExecutor(min(study.params.jobs or core_count(), _MOST_KERNELS)) as pool:
-        try:
-            executed = pool.map(lambda chapter: _execute(chapter, work), longest_first)
-            list(tqdm(executed, total=len(chapters), desc="Notebooks", unit="chapter"))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    pages = {_notebook(chapter): work / "source" / f"{page_name(chapter)}.ipynb" for chapter in longest_first}
+    kernels = min(study.params.jobs or core_count(), _MOST_KERNELS)
+    execute_notebooks(pages, {"profile": str(work / "params.yml")}, kernels)
+    for page in pages.values():
+        nbformat.write(tidy(_read(page)), page)
     for chapter in CHAPTERS.keys() - set(chapters):
         opening = _read(_notebook(chapter)).cells[0].source
         note = f"This build left the chapter out. `instability book --only {chapter}` runs it."
@@ -94,39 +92,6 @@ def _notebook(chapter: str) -> Path:
 
 def _read(path: Path) -> Any:
     return nbformat.read(path, as_version=4)
-
-
-def _execute(chapter: str, work: Path) -> None:
-    page, notebook = work / "source" / f"{page_name(chapter)}.ipynb", _notebook(chapter)
-    command = [
-        sys.executable,
-        "-m",
-        "papermill",
-        notebook,
-        page,
-        "-r",
-        "profile",
-        work / "params.yml",
-        "--no-progress-bar",
-    ]
-    # A kernel that the user has registered as python3 must not stand in for this environment's.
-    environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1", "OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, env=environment, check=False
-    )
-    if done.returncode:
-        raise InputError(f"The notebook {notebook.name} failed:\n{_failure(page, done.stderr)}")
-    nbformat.write(tidy(_read(page)), page)
-
-
-def _failure(page: Path, log: str) -> str:
-    cells = _read(page).cells if page.exists() else []
-    for cell in cells:
-        for output in cell.get("outputs", []):
-            if output.output_type == "error":
-                where = "" if output.ename in ("InputError", "JobError") else f"\nin the cell\n{cell.source}"
-                return f"{output.ename}: {output.evalue}{where}"
-    return log.strip().rsplit("\n", 1)[-1]
 
 
 def tidy(notebook: Any) -> Any:

@@ -5,9 +5,9 @@ import importlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from instability.data.sources import Source
 
@@ -15,6 +15,8 @@ from instability.data.sources import Source
 Output = dict[str, Any]
 # A job's description inherits these from its inputs, so that it says which cell it belongs to.
 _TELLING_ARGUMENTS = ("algorithm", "task", "dim", "bits", "seed")
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,19 @@ class Job:
 
     def __str__(self) -> str:
         return f"{self.stage.name}({', '.join(f'{name}={value}' for name, value in self.settings.items())})"
+
+
+def planned_once(method: _Method) -> _Method:
+    """Keeps a planner's answers. Thousands of cells share a few inputs, and each new job hashes its own key."""
+
+    @wraps(method)
+    def remembering(planner: Any, *arguments: Any, **keywords: Any) -> Any:
+        answers, question = vars(planner).setdefault("_answers", {}), (method, arguments, *keywords.items())
+        if question not in answers:
+            answers[question] = method(planner, *arguments, **keywords)
+        return answers[question]
+
+    return cast(_Method, remembering)
 
 
 def with_inputs_as(value: Any, convert: Callable[[Job], Any]) -> Any:

@@ -60,7 +60,8 @@ def _fill_distances(columns: np.ndarray, points: np.ndarray, distances: np.ndarr
     point = np.zeros(dim, np.float32)
     for b in range(blocks):
         for q in range(len(points)):
-            point[: points.shape[1]] = points[q]
+            for i in range(points.shape[1]):  # assigning a slice would take numba seconds to compile
+                point[i] = points[q, i]
             sums = distances[q, b * block : (b + 1) * block]
             sums[:] = 0
             for i in range(0, dim, 4):

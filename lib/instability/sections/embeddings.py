@@ -12,7 +12,7 @@ from instability import alignment
 from instability.data.corpora import corpus_lines, corpus_source, rough_token_count, token_lines, write_tokens
 from instability.data.sources import Source
 from instability.errors import InputError
-from instability.jobs import Job, Output, Work, stage
+from instability.jobs import Job, Output, Work, planned_once, stage
 from instability.params import Params
 from instability.quantization import best_clips, quantize
 from instability.sections import folders_of, grid
@@ -218,12 +218,15 @@ class WordJobs:
         matrices = 2 if algorithm == "cbow" else 1
         return job.costing(an_epoch * settings["epochs"], 4 * matrices * self.params.vocabulary * dim)
 
+    @planned_once
     def old(self, algorithm: str, dim: int, seed: int) -> Job:
         return self.embedding(self.old_corpus, algorithm, dim, seed)
 
+    @planned_once
     def new(self, algorithm: str, dim: int, seed: int) -> Job:
         return self.embedding(self.new_corpus, algorithm, dim, seed)
 
+    @planned_once
     def pair(self, algorithm: str, dim: int, bits: int, seed: int) -> dict[str, Any]:
         return paired(self.old(algorithm, dim, seed), self.new(algorithm, dim, seed), bits)
 

@@ -19,7 +19,7 @@ from instability.downstream.rates import search_rate
 from instability.downstream.scores import held_out_rows
 from instability.downstream.settings import Search
 from instability.errors import InputError
-from instability.jobs import Job, Output, Work, stage
+from instability.jobs import Job, Output, Work, planned_once, stage
 from instability.params import Params
 from instability.sections import Cell, folders_of
 from instability.sections.embeddings import WordJobs, quantized_pair
@@ -122,12 +122,14 @@ class SentenceJobs:
     def _on_gpu(self) -> bool:
         return self.params.device.startswith("cuda") or resolve_device(self.params.device) != "cpu"
 
+    @planned_once
     def tokens(self, task: str) -> Job:
         job = look_up_task(
             task=self.tasks[task], vocabulary=self.words.vocabulary, lowercase=self.params.lowercase
         )
         return job.costing(0.3, 1e6)
 
+    @planned_once
     def training(self, algorithm: str, task: str) -> dict[str, Any]:
         params = self.params
         search = tune_linear(

@@ -1,0 +1,100 @@
+"""Runs notebooks with papermill, on a few kernels that are kept: a new one spends seconds on imports."""
+
+import logging
+import os
+import queue
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from instability.errors import InputError
+
+_PATIENCE_SECONDS = 120
+
+
+def execute_notebooks(targets: Mapping[Path, Path], parameters: Mapping[str, str], kernels: int) -> None:
+    """Writes each notebook, executed, to its target. The first failure stops them all."""
+    # The error that we raise says what papermill would log.
+    logging.getLogger("papermill").addHandler(logging.NullHandler())
+    idle: queue.SimpleQueue = queue.SimpleQueue()
+
+    def execute(notebook: Path) -> None:
+        manager = idle.get()
+        try:
+            _execute(manager, notebook, targets[notebook], parameters)
+        finally:
+            idle.put(manager)
+
+    with ExitStack() as stack:
+        managers = [stack.enter_context(_started_kernel()) for _ in range(min(kernels, len(targets)))]
+        for manager in managers:
+            idle.put(manager)
+        pool = stack.enter_context(ThreadPoolExecutor(len(managers)))
+        try:
+            finished = as_completed([pool.submit(execute, notebook) for notebook in targets])
+            for future in tqdm(finished, total=len(targets), desc="Notebooks", unit="chapter"):
+                future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for manager in managers:
+                manager.signal_kernel(signal.SIGTERM)  # the pool waits for the notebooks that still run
+
+
+def _execute(manager: Any, notebook: Path, target: Path, parameters: Mapping[str, str]) -> None:
+    import papermill
+
+    try:
+        _forget_names(manager)
+        papermill.execute_notebook(
+            notebook,
+            target,
+            dict(parameters),
+            km=manager,
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+        )
+    except papermill.PapermillExecutionError as error:
+        where = "" if error.ename in ("InputError", "JobError") else f"\nin the cell\n{error.source}"
+        raise InputError(
+            f"The notebook {notebook.name} failed:\n{error.ename}: {error.evalue}{where}"
+        ) from None
+    except RuntimeError as error:  # the kernel died, or never answered
+        raise InputError(f"The notebook {notebook.name} failed: {error}. It may be out of memory.") from None
+
+
+def _forget_names(manager: Any) -> None:
+    """No notebook may see what an earlier one defined."""
+    client = manager.blocking_client()
+    client.start_channels()
+    try:
+        client.wait_for_ready(timeout=_PATIENCE_SECONDS)
+        client.execute("get_ipython().reset()", silent=True)
+        client.wait_for_ready(
+            timeout=_PATIENCE_SECONDS
+        )  # unlike waiting for the reply, this notices a dead kernel
+    finally:
+        client.stop_channels()
+
+
+@contextmanager
+def _started_kernel() -> Iterator[Any]:
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import KernelManager
+
+    manager = KernelManager(
+        # With no folders to search, a kernel that the user has registered as python3 cannot stand in for this Python.
+        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+        client_class="jupyter_client.asynchronous.AsyncKernelClient",
+    )
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    manager.start_kernel(env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        yield manager
+    finally:
+        manager.shutdown_kernel(now=True)
