@@ -30,6 +30,10 @@ def check_page(page, book, name, width, scheme):
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
     page.goto((book / "html" / f"{name}.html").as_uri())
+    for fold in page.locator(".ins-fold").all():
+        expect(fold.locator("figure")).to_be_hidden()
+        fold.locator("summary").click()
+        expect(fold.locator("figure")).to_be_visible()
     assert not re.search(
         r"\b(nan|None|Traceback)\b",
         " ".join(page.locator("article :is(h2, h3, .ins-table)").all_inner_texts()),

@@ -25,7 +25,7 @@ from instability.data.printed import printed, reanalysed
 from instability.errors import InputError
 from instability.figures.label_tasks import with_printed
 from instability.figures.prose import trend
-from instability.figures.scorecard import claims_table, exceptions
+from instability.figures.scorecard import claims_table, what_differs
 
 
 @pytest.fixture(scope="module")
@@ -184,17 +184,23 @@ def test_the_committed_summary_is_what_the_script_makes(real_data, request):
 def test_a_claim_can_hold_at_another_size_than_printed(printed_value, differs):
     claim = Claim("It falls", "", Estimate(-0.8, -1, -0.6), (-np.inf, 0), printed_value)
     assert (claim.verdict, claim.differs_in_size) == ("holds", differs)
-    assert ("not at the printed size" in exceptions({"Run": [claim]}, {"Run": "is small."})) == differs
+    assert claims_table({"Run": [claim]}, "").markup.count("†") == 2 * differs
 
 
-def test_an_inconclusive_claim_that_misses_the_printed_value_is_named():
+def test_an_inconclusive_claim_that_misses_the_printed_value_is_marked():
     claim = Claim("It falls", "", Estimate(0, -0.2, 0.2), (-np.inf, 0), -1.2)
-    assert "leaves out the printed value:** It falls." in exceptions({"Run": [claim]}, {"Run": "is small."})
+    markup = claims_table({"Run": [claim]}, "").markup
+    assert "<td>−1.2</td>" in markup
+    assert "Inconclusive<small>0.00 (−0.20 to 0.20)\u00a0†</small>" in markup
 
 
 def test_a_failing_claim_is_named_with_what_differs_and_stays_text():
     claims = {"Run": [Claim("It <falls>", "a slope", Estimate(2, 1, 3), (-np.inf, 0), "falls")]}
-    assert exceptions(claims, {"Run": "is small."}) == "**Run** is small.\n\n- **Does not hold:** It <falls>."
+    assert what_differs(claims, {"Run": "is small."}, "is large.").split("\n\n") == [
+        "**Run contradicts a claim:** “It <falls>.”",
+        "What differs:",
+        "- **Run** is small.\n- **The paper** is large.",
+    ]
     markup = claims_table(claims, "").markup
     assert "It &lt;falls&gt;<small>a slope</small>" in markup
     assert "Does not hold<small>2.00 (1.00 to 3.00)</small>" in markup

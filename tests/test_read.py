@@ -46,7 +46,7 @@ def test_every_claim_has_a_verdict_and_every_sampled_one_an_interval(book, page)
     verdicts = [text for claims in sampled for text in claims.locator("td:last-child").all_inner_texts()]
     assert len(verdicts) > 20
     for text in verdicts:
-        assert re.fullmatch(r".\s(Holds|Does not hold|Inconclusive)\s\S+ \(\S+ to \S+\)", text)
+        assert re.fullmatch(r".\s(Holds|Does not hold|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?", text)
 
 
 def test_the_alpha_slider_redraws_the_librarys_values(book, page):

@@ -22,6 +22,11 @@ def outcomes(
     return wide.assign(memory=wide["dim"] * wide["bits"]).rename_axis(columns=None)
 
 
+def averaged(cells: pd.DataFrame, *kept: str) -> pd.DataFrame:
+    """Each size and seed's means over the tasks and algorithms, but for those of the two that are `kept`."""
+    return cells.groupby([*kept, "seed", "dim", "bits", "memory"], as_index=False).mean(numeric_only=True)
+
+
 def with_distances(table: pd.DataFrame, split: str = "test", alpha: float = 3, k: int = 5) -> pd.DataFrame:
     """`outcomes`, and a column for each measure, turned so that more means less stable."""
     cells = outcomes(table, split)

@@ -12,7 +12,7 @@ from instability.analysis.verdicts import NEGATIVE, POSITIVE, Claim
 from instability.table import select
 
 _MEASURE = "eigenspace_instability"
-_WEAKER_MEASURES = ["semantic_displacement", "pip_loss", "eigenspace_overlap"]
+WEAKER_MEASURES = ["semantic_displacement", "pip_loss", "eigenspace_overlap"]
 _CORRELATION_DRAWS = 300
 _SLOPE = "points a doubling"
 # The simulation of Proposition 1 may be off the formula by this share.
@@ -40,8 +40,8 @@ def correlation_lead(cells: pd.DataFrame, rivals: list[str]) -> Estimate:
     return bootstrap(cells, lead, draws=_CORRELATION_DRAWS)
 
 
-def error_lead(cells: pd.DataFrame, rivals: list[str]) -> Estimate:
-    """Eigenspace instability's mean pairwise error, less that of the best of `rivals`.
+def error_lead(cells: pd.DataFrame, rivals: list[str], score: str = "pairwise_error") -> Estimate:
+    """Eigenspace instability's mean pairwise error or gap to the oracle, less that of the best of `rivals`.
 
     A choice compares several embeddings, so all of one algorithm and seed are resampled together.
     """
@@ -49,7 +49,7 @@ def error_lead(cells: pd.DataFrame, rivals: list[str]) -> Estimate:
     scores = pd.concat(
         score_criteria(group, names).assign(seed=seed) for seed, group in cells.groupby("seed")
     )
-    errors = scores.pivot(index=["algorithm", "seed", "task"], columns="criterion", values="pairwise_error")
+    errors = scores.pivot(index=["algorithm", "seed", "task"], columns="criterion", values=score)
     values = errors[names].to_numpy()
 
     def lead(rows: np.ndarray) -> float:
@@ -91,9 +91,9 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
         Claim(
             "Eigenspace instability predicts better than the three weaker measures",
             "lead in Spearman correlation",
-            correlation_lead(cells, _WEAKER_MEASURES),
+            correlation_lead(cells, WEAKER_MEASURES),
             POSITIVE,
-            correlation[_MEASURE] - correlation[_WEAKER_MEASURES].max(),
+            correlation[_MEASURE] - correlation[WEAKER_MEASURES].max(),
         ),
         Claim(
             "Eigenspace instability predicts about as well as the k-NN measure",
@@ -105,13 +105,20 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
         Claim(
             "Eigenspace instability misorders fewer pairs than the weaker three",
             "difference in pairwise error",
-            error_lead(cells, _WEAKER_MEASURES),
+            error_lead(cells, WEAKER_MEASURES),
             NEGATIVE,
-            error[_MEASURE] - error[_WEAKER_MEASURES].min(),
+            error[_MEASURE] - error[WEAKER_MEASURES].min(),
+        ),
+        Claim(
+            "At equal memory, eigenspace instability chooses better than the weaker three",
+            "difference in points",
+            error_lead(cells, WEAKER_MEASURES, "oracle_gap"),
+            NEGATIVE,
+            gap[_MEASURE] - gap[WEAKER_MEASURES].min(),
         ),
         *(
             Claim(
-                f"At equal memory, choosing by that measure beats taking the {end} precision",
+                f"At equal memory, choosing by it beats taking the {end} precision",
                 "difference in points",
                 gap_between(cells, _MEASURE, rule),
                 NEGATIVE,

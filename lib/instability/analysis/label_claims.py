@@ -74,7 +74,7 @@ def sparsity_claim(both: pd.DataFrame) -> Claim:
 
 def rank_claim() -> Claim:
     missing = exact(len(TOY) - np.linalg.matrix_rank(TOY))
-    return Claim("A label matrix has full rank", "ranks that a 4 × 4 one lacks", missing, _ROUNDING, "none")
+    return Claim("A label matrix has full rank", "ranks that a 4 × 4 one lacks", missing, _ROUNDING, 0.0)
 
 
 def pair_formula_claims(pairs: pd.DataFrame) -> list[Claim]:
@@ -85,13 +85,13 @@ def pair_formula_claims(pairs: pd.DataFrame) -> list[Claim]:
             "largest error",
             exact(pairs["printed_error"].max()),
             _ROUNDING,
-            "none",
+            0.0,
         ),
         Claim(
             "A pair's product and difference are complements",
             "largest share of exceptions",
             exact(1 - pairs["complements"].min()),
             _ROUNDING,
-            "none",
+            0.0,
         ),
     ]

@@ -31,8 +31,8 @@ class Claim:
 
     @property
     def differs_in_size(self) -> bool:
-        """Whether the printed value lies outside the interval."""
-        if isinstance(self.printed, str):
+        """Whether the printed value lies outside the interval. An exact value has none."""
+        if isinstance(self.printed, str) or self.estimate.low == self.estimate.high:
             return False
         return self.printed < self.estimate.low or self.estimate.high < self.printed
 

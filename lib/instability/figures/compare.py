@@ -97,14 +97,18 @@ def sizes_figure(choice: Mapping[str, Any], origin: str) -> Html:
     def panel(axes: Any) -> None:
         points(axes, cells, x, y, "bits", styles, _LABELS)
         for cell in cells.to_dict("records"):
-            if size_name(cell) == size_name(choice["chosen"]):
-                axes.plot(cell[x], cell[y], "o", markersize=13, fillstyle="none", color="#222222")
-            axes.annotate(cell["dim"], (cell[x], cell[y]), (5, 4), textcoords="offset points", fontsize=8)
+            is_chosen = size_name(cell) == size_name(choice["chosen"])
+            if is_chosen:
+                axes.plot(cell[x], cell[y], "o", markersize=12, fillstyle="none", color="#222222")
+            if is_chosen or not ((cells[x] > cell[x]) & (cells[y] < cell[y])).any():
+                axes.annotate(
+                    cell["dim"], (cell[x], cell[y]), (6, -9), textcoords="offset points", fontsize=8
+                )
 
     return figure(
         {"": panel},
-        f"Every size within {choice['budget']:,} bits a word, labelled with its dimension. Lower is more stable, "
-        f"further right is better, and the ring marks the choice. {origin}",
+        f"Every size within {choice['budget']:,} bits a word. Lower is more stable, further right is better, and the "
+        f"ring marks the choice. A size that no other beats on both counts is labelled with its dimension. {origin}",
         "Scatter plot of instability against quality.",
         styles.values(),
         wide=True,

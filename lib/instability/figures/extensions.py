@@ -36,6 +36,8 @@ def link_quality(links: pd.DataFrame, origin: str) -> Html:
     shown = select(links, bits=[links["bits"].min(), links["bits"].max()])
     shown = shown.assign(ranking=shown["task"].str.removeprefix("link_").str.capitalize())
     means = shown.pivot_table(["mean_rank_new", "mrr_new", "quality_new"], ["bits", "dim"], "ranking")
+    means["mean_rank_new"] = means["mean_rank_new"].map("{:,.0f}".format)
+    means["quality_new"] = means["quality_new"].map("{:.1f}".format)
     means = means.rename(
         columns={"mean_rank_new": "Mean rank", "mrr_new": "MRR", "quality_new": "Hits@10 (%)"}
     )

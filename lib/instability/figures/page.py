@@ -18,13 +18,13 @@ from instability.figures.style import Look
 Panel = Callable[[Any], object]
 
 # By the number of columns: inches on the canvas, and width on the page.
-_PANEL_SIZES = {1: ((4.8, 3.3), "29rem"), 2: ((3.4, 2.6), "48%"), 3: ((2.5, 2.35), "32.5%")}
+_PANEL_SIZES = {1: ((5.4, 3.6), "34rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
 _STYLE: dict[Any, Any] = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("paper", font_scale=1.15),
     "font.sans-serif": ["DejaVu Sans"],
     "grid.color": "#e6e6e6",
-    "lines.markersize": 5,
+    "lines.markersize": 4.5,
     "svg.hashsalt": "instability",
     "text.parse_math": False,
 }
@@ -47,6 +47,13 @@ class Html:
 
 def captioned(markup: str, caption: str) -> Html:
     return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)
+
+
+def folded(title: str, content: Html) -> Html:
+    """Detail that a reader opens with a click."""
+    return Html(
+        f'<details class="ins-fold"><summary>{escape(title)}</summary>{content.markup}</details>', title
+    )
 
 
 def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_SIZES[1][0]) -> bytes:
@@ -73,7 +80,7 @@ def figure(
         for title, panel in panels.items()
     )
     keys = " ".join(
-        f'<span><span style="color:{look.colour}">{look.glyph}</span>&nbsp;{escape(look.label)}&emsp;</span>'
+        f'<span><span style="color:{look.colour}">{look.glyph}</span>&nbsp;{escape(look.label)}</span>'
         for look in legend
     )
     plot = f'<div class="ins-plot"><div class="ins-legend">{keys}</div><div class="ins-panels">{images}</div></div>'

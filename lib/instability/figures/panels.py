@@ -11,30 +11,46 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from instability.figures.page import Panel
 from instability.figures.style import AXES, GREY, Look, name_of
 
-_MOST_TICK_CHARACTERS = 16
+# What fits along the narrowest panel's axis.
+_AXIS_CHARACTERS = 22
 
 
 def facets(
     cells: pd.DataFrame, by: Sequence[str], draw: Callable[..., object], **settings: Any
 ) -> dict[str, Panel]:
     """A panel for each group of `cells`, drawn by `draw(axes, cells=group, **settings)`."""
+    if not by:
+        return {"": partial(draw, cells=cells, **settings)}
     return {
         ", ".join(map(name_of, keys)): partial(draw, cells=group, **settings)
         for keys, group in cells.groupby(list(by))
     }
 
 
+def _tick(value: float, _: object = None) -> str:
+    if 0 < value < 1e-3 and np.isclose(power := np.log10(value), round(power)):
+        return "10" + f"{power:.0f}".translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{value:,g}".replace("-", "−")
+
+
+def _have_room(ticks: Sequence[float]) -> bool:
+    """Whether neighbouring labels on a logarithmic axis stay apart."""
+    lengths, gaps = np.array([len(_tick(value)) for value in ticks]), np.diff(np.log(ticks))
+    return bool(np.all(_AXIS_CHARACTERS * gaps >= ((lengths[1:] + lengths[:-1]) / 2 + 0.5) * gaps.sum()))
+
+
 def log_axis(axis: Any, ticks: Iterable[float] = ()) -> None:
     """A logarithmic x or y axis with plain numbers, at `ticks` if they fit."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     values = sorted(set(ticks))
-    if 0 < sum(len(f"{value:,g}") for value in values) <= _MOST_TICK_CHARACTERS:
+    if values and _have_room(values):
         axis.set_ticks(values)
     elif values and values[-1] < 100 * values[0]:  # too short a range for powers of ten
-        axis.set_ticks(sorted({values[0], values[len(values) // 2], values[-1]}))
+        spread = sorted({values[0], values[len(values) // 2], values[-1]})
+        axis.set_ticks(spread if _have_room(spread) else spread[::2])
     else:
         axis.set_major_locator(LogLocator(numticks=5))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_major_formatter(FuncFormatter(_tick))
     axis.set_minor_locator(NullLocator())
 
 
@@ -80,7 +96,9 @@ def points(
         shown = cells[cells[hue] == value]
         axes.plot(shown[x], shown[y], look.marker, color=look.colour, alpha=0.85)
     axes.locator_params(nbins=5)
-    axes.locator_params(axis="x", nbins=3 if cells[x].max() >= 1000 else 5)  # long numbers need room
+    if cells[x].max() >= 1000:  # long numbers need room
+        axes.locator_params(axis="x", nbins=3)
+        axes.xaxis.set_major_formatter(FuncFormatter(_tick))
     label_axes(axes, x, y, labels)
 
 

@@ -90,10 +90,11 @@ def remedies_table(chosen: pd.DataFrame, origin: str) -> Html:
     frame = shown[list(columns)].rename(columns=columns).assign(Setting=settings).set_axis(names)
     frame = frame.dropna(axis=1, how="all")
     caption = (
-        "Percent, on the test split, at the setting chosen on validation data. † marks a row with no setting that was "
-        "accurate and fresh enough there. Settings are the warm start's share of the learning rate, the margin in "
-        f"steps, and the old model's weight. {origin}"
+        "Percent, on the test split, at the setting chosen on validation data. Settings are the warm start's share of "
+        f"the learning rate, the margin in steps, and the old model's weight. {origin}"
     )
+    if not shown["admissible"].all():
+        caption = f"† No setting was accurate and fresh enough on validation data. {caption}"
     return table(frame, caption, digits=1)
 
 

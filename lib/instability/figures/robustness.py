@@ -1,5 +1,6 @@
 """Figures and tables of the robustness checks."""
 
+from collections import Counter
 from functools import partial
 
 import pandas as pd
@@ -40,11 +41,12 @@ def check_cells(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def checks_figure(checks: dict[str, pd.DataFrame], origin: str) -> Html:
-    """Each check's first task and algorithm."""
+    """Each check on the task and the algorithm that it shares with the most others."""
     styles, panels = looks("bits", pd.concat(checks.values())["bits"]), {}
+    uses = Counter(value for cells in checks.values() for value in {*cells["task"], *cells["algorithm"]})
     for variant, cells in checks.items():
-        first = {key: cells.iloc[0][key] for key in ("task", "algorithm")}
-        title = f"{CHECKS[variant]}\n{name_of(first['algorithm'])}, {name_of(first['task'])}"
+        first = {key: max(cells[key].unique(), key=uses.__getitem__) for key in ("algorithm", "task")}
+        title = f"{CHECKS[variant]}\n{', '.join(name_of(v) for v in first.values() if v != variant)}"
         panels[title] = partial(
             lines, cells=select(cells, **first), x="memory", y="disagreement", hue="bits", looks=styles
         )
@@ -60,11 +62,12 @@ def checks_table(checks: dict[str, pd.DataFrame], origin: str) -> Html:
             "Tasks": ", ".join(map(name_of, cells["task"].unique())),
             "Pairs": str(len(cells.groupby(["algorithm", "dim", "seed"]))),
             "Quality (%)": cells["quality_new"].mean(),
-            "Slope": f"{slope:.2f}",
+            "Slope": f"{slope:.2f}".replace(" ", "\u00a0"),
             "Disagreement": trend(slope, unclear="inconclusive", untested="too few pairs"),
         }
     caption = (
-        "Points of disagreement a doubling of memory, over all of a check's cells. A 95% interval, and so a verdict, "
+        "Points of disagreement a doubling of memory, over all of a check's cells. The tradeoff chapter's fit "
+        "leaves out large memories, so its slope differs from the first row's. A 95% interval, and so a verdict, "
         f"needs six embedding pairs or more. Quality is accuracy, or F1 for the tagger. {origin}"
     )
     return table(pd.DataFrame(rows).T, caption, digits=1)

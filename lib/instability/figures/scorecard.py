@@ -26,7 +26,11 @@ def measured(claim: Claim) -> str:
 
 
 def in_print(claim: Claim) -> str:
-    return claim.printed if isinstance(claim.printed, str) else number(claim.printed, _spec(claim))
+    if isinstance(claim.printed, str):
+        return claim.printed
+    return (
+        number(claim.printed, _spec(claim)).removesuffix("0").removesuffix(".")
+    )  # no digit that was not printed
 
 
 def tally(claims: Iterable[Claim]) -> str:
@@ -46,24 +50,19 @@ def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str) -> Html:
     small = {"Claim": [claim.quantity for claim in claims], "The paper": [""] * len(claims)}
     for run, judged in runs.items():
         large[run] = [f"{_MARKS[claim.verdict]}\u00a0{claim.verdict.capitalize()}" for claim in judged]
-        small[run] = list(map(measured, judged))
+        small[run] = [measured(claim) + ("\u00a0†" if claim.differs_in_size else "") for claim in judged]
+    if any(claim.differs_in_size for judged in runs.values() for claim in judged):
+        caption = f"† The interval leaves out the paper's value. {caption}"
     return table(pd.DataFrame(large), caption, index=False, small=pd.DataFrame(small))
 
 
-def exceptions(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str]) -> str:
-    """Markdown: each run's claims that fail or that miss the printed value, and how its `settings` differ."""
-    heads = {
-        FAILS: "Does not hold",
-        UNDECIDED: "Inconclusive, but the interval leaves out the printed value",
-        HOLDS: "Holds, but not at the printed size",
-    }
-    paragraphs = []
-    for run, claims in runs.items():
-        lines = []
-        for verdict, head in heads.items():
-            named = [c for c in claims if c.verdict == verdict and (verdict == FAILS or c.differs_in_size)]
-            if named:
-                lines.append(f"- **{head}:** {' '.join(f'{claim.statement}.' for claim in named)}")
-        if lines:
-            paragraphs += [f"**{run}** {settings[run]}", "\n".join(lines)]
-    return "\n\n".join(paragraphs) or "No claim here is contradicted."
+def what_differs(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str], paper: str) -> str:
+    """Markdown: the claims that fail in each run, and its `settings` beside the paper's."""
+    failing = [
+        f"**{run} contradicts a claim:** “{claim.statement}.”"
+        for run, claims in runs.items()
+        for claim in claims
+        if claim.verdict == FAILS
+    ]
+    sizes = [*(f"- **{run}** {settings[run]}" for run in runs), f"- **The paper** {paper}"]
+    return "\n\n".join([*failing, "What differs:", "\n".join(sizes)])

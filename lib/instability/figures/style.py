@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import count
 from typing import Any
 
 from instability.analysis.selection import CRITERIA
@@ -37,18 +37,19 @@ _ALGORITHMS = {
     "transe": "TransE",
     "bert": "BERT",
 }
+_TASKS = {
+    "sst2": "SST-2",
+    "sst5": "SST-5",
+    "mr": "MR",
+    "subj": "Subj",
+    "mpqa": "MPQA",
+    "cr": "CR",
+    "trec": "TREC",
+}
 _NAMES = {
     **_ALGORITHMS,
     **CRITERIA,
-    **{
-        "sst2": "SST-2",
-        "sst5": "SST-5",
-        "mr": "MR",
-        "subj": "Subj",
-        "mpqa": "MPQA",
-        "cr": "CR",
-        "trec": "TREC",
-    },
+    **_TASKS,
     **{"quotes_plots": "Quotes/plots", "conll": "CoNLL-2003"},
     **{"umls": "UMLS", "kinships": "Kinships", "fb15k-237": "FB15K-237", "fb15k": "FB15K"},
     **{"link_raw": "Link prediction, raw", "link_filtered": "Link prediction, filtered"},
@@ -91,14 +92,16 @@ def bits_label(bits: int) -> str:
 
 
 def looks(column: str, values: Iterable[Any]) -> dict[Any, Look]:
-    """A look for each value. A precision or an algorithm has the same one in every figure."""
+    """A look for each value. A precision, an algorithm or a well-known task has the same one in every figure."""
     values = list(dict.fromkeys(values))
     if column == "bits":
         steps = {bits: (int(bits) - 1).bit_length() for bits in sorted(values)}
         return {bits: Look(bits_label(bits), _ORDERED[i], *_MARKERS[i]) for bits, i in steps.items()}
-    order = [*_ALGORITHMS] if column == "algorithm" else []
-    order += [value for value in values if value not in order]
-    styles = zip(order, cycle(_DISTINCT), cycle(_MARKERS))
+    known = [*{"algorithm": _ALGORITHMS, "task": _TASKS}.get(column, {})]
+    places = {value: place for place, value in enumerate(known) if value in values}
+    free = (place for place in count() if place not in places.values())
+    places |= {value: next(free) for value in values if value not in known}
     return {
-        value: Look(name_of(value), colour, *marker) for value, colour, marker in styles if value in values
+        value: Look(name_of(value), _DISTINCT[place % len(_DISTINCT)], *_MARKERS[place % len(_MARKERS)])
+        for value, place in places.items()
     }

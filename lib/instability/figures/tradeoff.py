@@ -1,19 +1,22 @@
 """Figures of disagreement and quality against memory."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from instability.analysis.cells import averaged
 from instability.analysis.fits import doubling_slope, slope_statistic
 from instability.figures.page import Html, figure, table
 from instability.figures.panels import facets, lines, points
-from instability.figures.prose import number
+from instability.figures.prose import counted, listed, number
 from instability.figures.style import AXES, GREY, RED, Look, bits_label, looks, name_of
 from instability.quantization import best_clip, quantize
+from instability.table import select
 
 _FIT = Look("linear-log fit", RED, glyph="╌")
-_FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, glyph="▬")
+_FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, "X", glyph="✖")
 SPREAD = "With several seeds, a point is their mean and a bar spans them."
 
 
@@ -46,35 +49,50 @@ def memory_panel(
     below: float = np.inf,
     floors: pd.DataFrame | None = None,
 ) -> None:
-    """One task and algorithm. The fit has the common `slope` and this panel's own intercept."""
-    lines(axes, cells, "memory", "disagreement", "bits", looks("bits", cells["bits"]))
+    """Means over the tasks and algorithms in `cells`. The fit has the common `slope` and its own intercept."""
+    if floors is not None:
+        floor = floors.merge(cells[["task", "algorithm", "dim"]].drop_duplicates())
+        lines(axes, averaged(floor), "memory", "disagreement", "bits", {32: _FLOOR})
+    lines(axes, averaged(cells), "memory", "disagreement", "bits", looks("bits", cells["bits"]))
     fitted = cells[cells["memory"] < below]
     if not np.isnan(slope) and len(fitted):
         ends = fitted["memory"].agg(["min", "max"]).to_numpy(float)
         intercept = np.mean(fitted["disagreement"] - slope * np.log2(fitted["memory"]))
         axes.plot(ends, intercept + slope * np.log2(ends), "--", color=RED, zorder=3)
-    if floors is not None:
-        floor = floors.merge(cells[["task", "algorithm", "dim"]].drop_duplicates())["disagreement"]
-        if len(floor):
-            axes.axhspan(floor.min(), floor.max(), color=GREY, alpha=0.18, linewidth=0, zorder=0)
-    axes.set_ylim(bottom=0)
 
 
-def memory_figure(cells: pd.DataFrame, below: float, origin: str, floors: pd.DataFrame | None = None) -> Html:
+def memory_figure(
+    cells: pd.DataFrame,
+    below: float,
+    origin: str,
+    floors: pd.DataFrame | None = None,
+    by: tuple[str, ...] = ("task", "algorithm"),
+) -> Html:
+    """A panel for each of `by`, which averages over the rest."""
     fitted = cells[cells["memory"] < below]
     slope = slope_statistic(fitted, "memory")(np.arange(len(fitted))) if len(fitted) else np.nan
-    has_floor = floors is not None and len(floors) > 0
+    pooled = [counted(cells[key].nunique(), key) for key in ("task", "algorithm") if key not in by]
     return figure(
-        facets(cells, ["task", "algorithm"], memory_panel, slope=slope, below=below, floors=floors),
-        f"Disagreement on the test split against memory; each line is one precision across the dimensions. {SPREAD} "
-        + (
-            "The grey band spans the noise floor's values over the dimensions and seeds that it was run on. "
-            if has_floor
-            else ""
-        )
-        + origin,
+        facets(cells, by, memory_panel, slope=slope, below=below, floors=floors),
+        f"Disagreement on the test split against memory{f', averaged over {listed(pooled)}' if pooled else ''}. "
+        f"Each line is one precision across the dimensions. {SPREAD} {origin}",
         "Line chart of disagreement against bits a word, one line for each precision.",
-        [*looks("bits", cells["bits"]).values(), _FIT, *([_FLOOR] if has_floor else [])],
+        [*looks("bits", cells["bits"]).values(), _FIT, *([] if floors is None else [_FLOOR])],
+    )
+
+
+def spending_figure(cells: pd.DataFrame, dim: int, origin: str) -> Html:
+    """More bits at dimension `dim`, and more dimensions at the lowest and the highest precision."""
+    means, styles = averaged(cells, "algorithm"), looks("algorithm", cells["algorithm"])
+    draw = partial(lines, y="disagreement", hue="algorithm", looks=styles)
+    panels = {f"At dimension {dim}": partial(draw, cells=select(means, dim=dim), x="bits")}
+    for bits in (cells["bits"].min(), cells["bits"].max()):
+        panels[f"At {bits_label(bits)}"] = partial(draw, cells=select(means, bits=bits), x="dim")
+    return figure(
+        panels,
+        f"Disagreement on the test split, averaged over the tasks. {SPREAD} {origin}",
+        "Line chart of disagreement against precision or dimension, one line for each algorithm.",
+        styles.values(),
     )
 
 
