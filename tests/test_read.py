@@ -9,7 +9,7 @@ import pytest
 from instability import parts, table
 from instability.params import load_params
 from instability.study import Study
-from pages import PAGES, check_jupyterlab, check_page, check_slider
+from pages import PAGES, ROOT, check_jupyterlab, check_page, check_slider
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +47,17 @@ def test_every_claim_has_a_verdict_and_every_sampled_one_an_interval(book, page)
     assert len(verdicts) > 20
     for text in verdicts:
         assert re.fullmatch(r".\s(Holds|Does not hold|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?", text)
+
+
+def test_the_readmes_findings_are_the_scorecards(book, page):
+    page.goto((book / "html" / "index.html").as_uri())
+    verdicts = [text.splitlines() for text in page.locator(".ins-table td:last-child").all_inner_texts()]
+    scorecard = {value.removesuffix("\u00a0†"): verdict[2:] for verdict, value in verdicts}
+    rows = re.findall(r"\| (\S+ \(\S+ to \S+\)) \| \**([\w ]+)", (ROOT / "README.md").read_text())
+    assert len(rows) > 5
+    assert [(value, scorecard.get(value)) for value, _ in rows] == [
+        (v, verdict.strip()) for v, verdict in rows
+    ]
 
 
 def test_the_alpha_slider_redraws_the_librarys_values(book, page):

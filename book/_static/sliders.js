@@ -7,9 +7,8 @@ function startSlider(root) {
   function draw() {
     const view = views[menu ? menu.selectedIndex : 0];
     const frame = view.frames[range.valueAsNumber];
-    const dark = document.documentElement.dataset.theme === "dark";
-    const ink = dark ? "#ced6dd" : "#222832";
-    const axis = (given) => ({ ...structuredClone(given), gridcolor: dark ? "#39414d" : "#e6e6e6", zeroline: false, automargin: true });
+    const ink = "#222832";
+    const axis = (given) => ({ ...structuredClone(given), gridcolor: "#e6e6e6", zeroline: false, automargin: true });
     const traces = view.traces.map((trace, i) => ({
       ...trace,
       ...frame.changes[i],
@@ -36,7 +35,6 @@ function startSlider(root) {
   }
 
   root.querySelector(".ins-controls").addEventListener("input", draw);
-  new MutationObserver(draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
   draw();
 }
 

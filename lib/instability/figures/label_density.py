@@ -100,8 +100,8 @@ def loss_table(both: pd.DataFrame, origin: str) -> Html:
             "Matrix": MIX_NAMES[row["mix"]],
             "Row density": density_label(row["density"]),
             "Rows": f"{row['rows']:,}",
-            "Ours": f"{row['loss']:.0f} ± {row['std']:.1f}",
-            "Printed": f"{row['loss_printed']:.0f} ± {row['std_printed']:.1f}",
+            "Ours": f"{row['loss']:.0f}\u00a0±\u00a0{row['std']:.1f}",
+            "Printed": f"{row['loss_printed']:.0f}\u00a0±\u00a0{row['std_printed']:.1f}",
         }
         for row in both.to_dict("records")
     )

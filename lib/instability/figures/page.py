@@ -18,7 +18,7 @@ from instability.figures.style import Look
 Panel = Callable[[Any], object]
 
 # By the number of columns: inches on the canvas, and width on the page.
-_PANEL_SIZES = {1: ((5.4, 3.6), "34rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
+_PANEL_SIZES = {1: ((4.8, 3.4), "32rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
 _STYLE: dict[Any, Any] = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("paper", font_scale=1.15),

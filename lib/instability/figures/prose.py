@@ -35,6 +35,12 @@ def number(value: float, spec: str = ".2f") -> str:
     return format(Estimate(value), spec)
 
 
+def tiny(value: float) -> str:
+    """Markdown for a rounding error."""
+    digit, _, power = f"{value:.0e}".partition("e")
+    return f"${digit} \\times 10^{{{int(power)}}}$" if value and power else number(value, ".0f")
+
+
 def trend(
     slope: Estimate,
     falls: str = "falls",

@@ -23,6 +23,12 @@ def remedy_name(variant: str) -> str:
     return _BASELINES.get(variant) or " + ".join(_PARTS[part] for part in variant.split("+")).capitalize()
 
 
+def _remedy_looks(names: pd.Series) -> dict[str, Look]:
+    """A baseline looks the same in every figure."""
+    every = looks("variant", [*_BASELINES.values(), *names])
+    return {name: look for name, look in every.items() if name in set(names)}
+
+
 def toy_sticky(margin: float = STICKY_MARGIN) -> Html:
     """Synthetic: one entry that hovers near zero and then really moves."""
     steps = np.arange(24)
@@ -54,7 +60,7 @@ def frontier_figure(means: pd.DataFrame, origin: str) -> Html:
     """Every setting. The line joins those that no other beats on both axes."""
     family = means["variant"].str.removesuffix("+distill").replace("distill", "paper").map(remedy_name)
     shown = means.assign(family=family)
-    styles = looks("family", family)
+    styles = _remedy_looks(family)
 
     def panel(axes: Any, y: str) -> None:
         points(axes, shown, "disagreement", y, "family", styles, _LABELS)
@@ -107,7 +113,7 @@ def update_cells(results: pd.DataFrame) -> pd.DataFrame:
 
 def updates_figure(updates: pd.DataFrame, origin: str) -> Html:
     shown = updates.assign(variant=updates["variant"].map(remedy_name))
-    styles = looks("variant", shown["variant"])
+    styles = _remedy_looks(shown["variant"])
 
     def panel(axes: Any, y: str) -> None:
         lines(axes, shown, "update", y, "variant", styles, log_x=False)

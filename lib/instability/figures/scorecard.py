@@ -28,9 +28,7 @@ def measured(claim: Claim) -> str:
 def in_print(claim: Claim) -> str:
     if isinstance(claim.printed, str):
         return claim.printed
-    return (
-        number(claim.printed, _spec(claim)).removesuffix("0").removesuffix(".")
-    )  # no digit that was not printed
+    return number(claim.printed, _spec(claim)).rstrip("0").removesuffix(".")
 
 
 def tally(claims: Iterable[Claim]) -> str:

@@ -16,7 +16,7 @@ from instability.quantization import best_clip, quantize
 from instability.table import select
 
 _FIT = Look("linear-log fit", RED, glyph="╌")
-_FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, "X", glyph="✖")
+FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, "X", glyph="✖")
 SPREAD = "With several seeds, a point is their mean and a bar spans them."
 
 
@@ -52,7 +52,7 @@ def memory_panel(
     """Means over the tasks and algorithms in `cells`. The fit has the common `slope` and its own intercept."""
     if floors is not None:
         floor = floors.merge(cells[["task", "algorithm", "dim"]].drop_duplicates())
-        lines(axes, averaged(floor), "memory", "disagreement", "bits", {32: _FLOOR})
+        lines(axes, averaged(floor), "memory", "disagreement", "bits", {32: FLOOR})
     lines(axes, averaged(cells), "memory", "disagreement", "bits", looks("bits", cells["bits"]))
     fitted = cells[cells["memory"] < below]
     if not np.isnan(slope) and len(fitted):
@@ -77,7 +77,7 @@ def memory_figure(
         f"Disagreement on the test split against memory{f', averaged over {listed(pooled)}' if pooled else ''}. "
         f"Each line is one precision across the dimensions. {SPREAD} {origin}",
         "Line chart of disagreement against bits a word, one line for each precision.",
-        [*looks("bits", cells["bits"]).values(), _FIT, *([] if floors is None else [_FLOOR])],
+        [*looks("bits", cells["bits"]).values(), _FIT, *([] if floors is None else [FLOOR])],
     )
 
 

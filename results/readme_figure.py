@@ -1,0 +1,27 @@
+"""Draws the README's figure from the committed reference run, into book/tradeoff.svg."""
+
+from pathlib import Path
+
+from matplotlib.lines import Line2D
+
+from instability.analysis.cells import outcomes
+from instability.figures.page import panel_svg
+from instability.figures.style import looks
+from instability.figures.tradeoff import FLOOR, memory_panel
+from instability.parts import committed_table
+
+
+def panel(axes):
+    cells = outcomes(committed_table("sentences"))
+    floors = outcomes(committed_table("floor"), section="robustness", variant="embedding_seed")
+    memory_panel(axes, cells, floors=floors)
+    keys = [
+        Line2D([], [], color=look.colour, marker=look.marker, label=look.label.split(":")[0])
+        for look in (*looks("bits", cells["bits"]).values(), FLOOR)
+    ]
+    axes.legend(handles=keys, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+
+
+if __name__ == "__main__":
+    title = "Each line runs from 25 to 800 dimensions"
+    (Path(__file__).parents[1] / "book" / "tradeoff.svg").write_bytes(panel_svg(panel, title, (6.4, 3.4)))
