@@ -49,10 +49,8 @@ def check_page(page, book, name, width, scheme):
     assert page.evaluate("[...document.querySelectorAll('article img')].every(i => i.alt && i.naturalWidth)")
     assert page.locator("article figure").count() == page.locator("article figure figcaption").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    if width < 540:
-        assert page.evaluate(
-            "[...document.querySelectorAll('.ins-stacked, .ins-table:has(small)')].every(t => t.scrollWidth <= innerWidth)"
-        )
+    for stacked in page.locator(".ins-stacked, .ins-table:has(small)").all():
+        assert stacked.evaluate("table => table.scrollWidth") <= width
     if name in map(page_name, CHAPTERS):
         assert page.locator("article figure").count()
     if name == "theory":
