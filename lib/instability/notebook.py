@@ -117,6 +117,11 @@ def bert_curves(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def reference_tokens(study: Study) -> int:
+    """The size of the reference run's new corpus, which its parts hold."""
+    return Study(load_params("reference", {"cache": study.params.cache})).sizes["new_tokens"]
+
+
 def beside_reference(study: Study, *experiments: str) -> tuple[dict[str, Run], str]:
     """Those experiments in this run and, if that is another, in the reference run; and a caption's words on it."""
     runs, reference = {THIS_RUN: Run(study.params, study.table(*experiments))}, load_params("reference")

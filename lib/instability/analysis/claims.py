@@ -89,7 +89,7 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
     correlation, error, gap = means["spearman"], means["pairwise_error"], means["oracle_gap"]
     return [
         Claim(
-            "Eigenspace instability predicts better than the three weaker measures",
+            "Eigenspace instability predicts better than the best of the three weaker measures",
             "lead in Spearman correlation",
             correlation_lead(cells, WEAKER_MEASURES),
             POSITIVE,
@@ -103,15 +103,15 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
             correlation[_MEASURE] - correlation["knn_overlap"],
         ),
         Claim(
-            "Eigenspace instability misorders fewer pairs than the weaker three",
+            "Eigenspace instability misorders fewer pairs than the best of the weaker three",
             "difference in pairwise error",
             error_lead(cells, WEAKER_MEASURES),
             NEGATIVE,
             error[_MEASURE] - error[WEAKER_MEASURES].min(),
         ),
         Claim(
-            "At equal memory, eigenspace instability chooses better than the weaker three",
-            "difference in points",
+            "At equal memory, eigenspace instability chooses better than the best of the weaker three",
+            "difference in points lost to the best choice",
             error_lead(cells, WEAKER_MEASURES, "oracle_gap"),
             NEGATIVE,
             gap[_MEASURE] - gap[WEAKER_MEASURES].min(),
@@ -119,7 +119,7 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
         *(
             Claim(
                 f"At equal memory, choosing by it beats taking the {end} precision",
-                "difference in points",
+                "difference in points lost to the best choice",
                 gap_between(cells, _MEASURE, rule),
                 NEGATIVE,
                 gap[_MEASURE] - gap[rule],
@@ -138,12 +138,11 @@ def steadied(statement: str, cells: pd.DataFrame, against: str, outcome: str = "
 def graph_claims(table: pd.DataFrame) -> list[Claim]:
     cells = outcomes(table, section="kge")
     links, triplets = select(cells, task="link_raw"), select(cells, task="triplet_shared")
+    tasks = (("TransE's ranks", links, "unstable_rank"), ("triplet classification", triplets, "disagreement"))
     return [
-        *(
-            steadied(f"{name} steadies TransE's ranks", links, against, "unstable_rank")
-            for against, name in (("memory", "Memory"), ("bits", "Precision"), ("dim", "Dimension"))
-        ),
-        steadied("Memory steadies triplet classification", triplets, "memory"),
+        steadied(f"{name} steadies {task}", task_cells, against, outcome)
+        for task, task_cells, outcome in tasks
+        for against, name in (("memory", "Memory"), ("bits", "Precision"), ("dim", "Dimension"))
     ]
 
 

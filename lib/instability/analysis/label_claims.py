@@ -68,13 +68,15 @@ def sparsity_claim(both: pd.DataFrame) -> Claim:
         losses = both.pivot(index="mix", columns="density", values=column).to_numpy()
         return float((losses[:, 1:] - losses[:, :1]).min())
 
-    statement, quantity = "The sparsest rows lose the least in a cut", "least extra loss of denser rows"
+    statement, quantity = "The sparsest rows lose the least in a cut", "the next best rows' loss, less theirs"
     return Claim(statement, quantity, exact(least_excess("loss")), POSITIVE, least_excess("loss_printed"))
 
 
 def rank_claim() -> Claim:
     missing = exact(len(TOY) - np.linalg.matrix_rank(TOY))
-    return Claim("A label matrix has full rank", "ranks that a 4 × 4 one lacks", missing, _ROUNDING, 0.0)
+    return Claim(
+        "A label matrix has full rank", "4, less the rank of a 4 × 4 example", missing, _ROUNDING, 0.0
+    )
 
 
 def pair_formula_claims(pairs: pd.DataFrame) -> list[Claim]:

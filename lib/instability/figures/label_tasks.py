@@ -60,7 +60,8 @@ def accuracy_figure(scores: pd.DataFrame, origin: str) -> Html:
             )
             for (kind, _), cells in scores.groupby(["algorithm", "density"])
         },
-        f"Logistic regression on embeddings that were built from the answer. Lines at 100% overlap. {origin}",
+        f"Logistic regression on embeddings that were built from the answer. "
+        f"Lines that reach 100% hide one another. {origin}",
         "Line chart of test accuracy against dimension, with a line for each task.",
         styles.values(),
     )

@@ -24,8 +24,8 @@ def remedy_name(variant: str) -> str:
 
 
 def _remedy_looks(names: pd.Series) -> dict[str, Look]:
-    """A baseline looks the same in every figure."""
-    every = looks("variant", [*_BASELINES.values(), *names])
+    """A baseline, or a way to make the embedding, looks the same in every figure."""
+    every = looks("variant", [*map(remedy_name, (*_BASELINES, "warm", "sticky", "warm+sticky")), *names])
     return {name: look for name, look in every.items() if name in set(names)}
 
 
@@ -122,7 +122,7 @@ def updates_figure(updates: pd.DataFrame, origin: str) -> Html:
 
     titles = {
         "disagreement": "Against the last release",
-        "text_fit": "Fit to new text",
+        "text_fit": "Text fit",
         "quality_new": "Accuracy",
     }
     panels = {title: partial(panel, y=y) for y, title in titles.items()}

@@ -10,7 +10,7 @@ from instability.analysis.cells import averaged
 from instability.analysis.fits import doubling_slope, slope_statistic
 from instability.figures.page import Html, figure, table
 from instability.figures.panels import facets, lines, points
-from instability.figures.prose import counted, listed, number
+from instability.figures.prose import counted, listed, number, trend
 from instability.figures.style import AXES, GREY, RED, Look, bits_label, looks, name_of
 from instability.quantization import best_clip, quantize
 from instability.table import select
@@ -113,6 +113,15 @@ def line_figure(
         f"Line chart of {names.get(y, y)} against {names.get(x, x)}.",
         styles.values(),
     )
+
+
+def dimension_at_both_ends(cells: pd.DataFrame, outcome: str = "disagreement") -> str:
+    """Prose: one slope over all precisions can hide that dimension acts differently at each."""
+    clauses = []
+    for bits in sorted({cells["bits"].min(), cells["bits"].max()}):
+        slope = doubling_slope(select(cells, bits=bits), "dim", outcome=outcome)
+        clauses.append(f"at {bits_label(bits)} it {trend(slope)}, with a slope of {slope:+.2f}")
+    return f"As the dimension grows, {', and '.join(clauses)}."
 
 
 def quality_against_stability(cells: pd.DataFrame, origin: str) -> Html:

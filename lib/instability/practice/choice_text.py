@@ -88,6 +88,8 @@ def caveats(report: Mapping[str, Any]) -> Iterator[str]:
         camps = "; ".join(f"{size} is best by {', '.join(labels)}" for size, labels in backers.items())
         yield f"The measures disagree: {camps}."
     chosen = next(c for c in candidates if size_name(c) == size_name(report["chosen"]))
+    if chosen["poor"] and (sound := [size_name(c) for c in candidates if not c["poor"]]):
+        yield f"{size_name(chosen)} is of poor quality. The steadiest size that is not is {sound[0]}."
     if report["task"]:
         if tied := [size_name(c) for c in candidates[1:] if c["task"]["p"] >= SIGNIFICANT]:
             yield f"The test set cannot tell the disagreement of {first} from that of {', '.join(tied)}."

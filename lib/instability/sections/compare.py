@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from instability.data.sentences import Task, is_built_in
+from instability.data.sentences import Task, is_built_in, task_name
 from instability.data.sources import Source
 from instability.data.vectors import file_and_part, is_encoder
 from instability.embedding import Embedding
@@ -102,7 +102,9 @@ def reports_of(study: "Study") -> Reports:
     params = study.params
     if not params.compare_old:
         own = study.result(_own_reports(params))
-        return Reports(own["comparison"], own["choice"], f"{name_of(params.algorithms[0])}. {study.origin}")
+        task = name_of(task_name(params.compare_task or params.tasks[0]))
+        origin = f"{name_of(params.algorithms[0])}, with the task {task}. {study.origin}"
+        return Reports(own["comparison"], own["choice"], origin)
 
     settings: dict[str, Any] = _settings(params) | {
         key: _found(params, key) for key in ("task", "words", "texts")
