@@ -96,19 +96,18 @@ def sizes_figure(choice: Mapping[str, Any], origin: str) -> Html:
 
     def panel(axes: Any) -> None:
         points(axes, cells, x, y, "bits", styles, _LABELS)
-        for cell in cells.to_dict("records"):
-            is_chosen = size_name(cell) == size_name(choice["chosen"])
-            if is_chosen:
-                axes.plot(cell[x], cell[y], "o", markersize=12, fillstyle="none", color="#222222")
-            if is_chosen or not ((cells[x] > cell[x]) & (cells[y] < cell[y])).any():
-                axes.annotate(
-                    cell["dim"], (cell[x], cell[y]), (6, -9), textcoords="offset points", fontsize=8
-                )
+        sizes = cells.to_dict("records")
+        chosen = next(size for size in sizes if size_name(size) == size_name(choice["chosen"]))
+        unbeaten = [size for size in sizes if not ((cells[x] > size[x]) & (cells[y] < size[y])).any()]
+        axes.plot(chosen[x], chosen[y], "o", markersize=12, fillstyle="none", color="#222222")
+        # A dimension's higher precisions lie on top of one another, so it gets one label.
+        for dim, size in {size["dim"]: size for size in (*unbeaten, chosen)}.items():
+            axes.annotate(dim, (size[x], size[y]), (7, -9), textcoords="offset points", fontsize=8)
 
     return figure(
         {"": panel},
         f"Every size within {choice['budget']:,} bits a word. Lower is more stable, further right is better, and the "
-        f"ring marks the choice. A size that no other beats on both counts is labelled with its dimension. {origin}",
+        f"ring marks the choice. Labels give the dimensions of the sizes that no other beats on both counts. {origin}",
         "Scatter plot of instability against quality.",
         styles.values(),
         wide=True,
