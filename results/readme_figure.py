@@ -8,6 +8,7 @@ from instability.analysis.cells import outcomes
 from instability.figures.page import panel_svg
 from instability.figures.style import looks
 from instability.figures.tradeoff import FLOOR, memory_panel
+from instability.params import load_params
 from instability.parts import committed_table
 
 
@@ -23,5 +24,6 @@ def panel(axes):
 
 
 if __name__ == "__main__":
-    title = "Each line runs from 25 to 800 dimensions"
+    dims = load_params("reference").dims
+    title = f"Each precision runs from {dims[0]} to {dims[-1]} dimensions"
     (Path(__file__).parents[1] / "book" / "tradeoff.svg").write_bytes(panel_svg(panel, title, (6.4, 3.4)))
