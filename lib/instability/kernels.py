@@ -75,9 +75,8 @@ def _forget_names(manager: Any) -> None:
     try:
         client.wait_for_ready(timeout=_PATIENCE_SECONDS)
         client.execute("get_ipython().reset()", silent=True)
-        client.wait_for_ready(
-            timeout=_PATIENCE_SECONDS
-        )  # unlike waiting for the reply, this notices a dead kernel
+        # Unlike waiting for the reply, this notices a dead kernel.
+        client.wait_for_ready(timeout=_PATIENCE_SECONDS)
     finally:
         client.stop_channels()
 

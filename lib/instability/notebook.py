@@ -117,9 +117,9 @@ def bert_curves(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def reference_tokens(study: Study) -> int:
-    """The size of the reference run's new corpus, which its parts hold."""
-    return Study(load_params("reference", {"cache": study.params.cache})).sizes["new_tokens"]
+def new_tokens(run: Run, study: Study) -> int:
+    """The size of a run's new corpus. It goes through `study`'s cache, even for the reference run."""
+    return Study(run.params.model_copy(update={"cache": study.params.cache})).sizes["new_tokens"]
 
 
 def beside_reference(study: Study, *experiments: str) -> tuple[dict[str, Run], str]:

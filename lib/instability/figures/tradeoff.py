@@ -65,7 +65,7 @@ def memory_figure(
     cells: pd.DataFrame,
     below: float,
     origin: str,
-    floors: pd.DataFrame | None = None,
+    floors: pd.DataFrame,
     by: tuple[str, ...] = ("task", "algorithm"),
 ) -> Html:
     """A panel for each of `by`, which averages over the rest."""
@@ -77,7 +77,7 @@ def memory_figure(
         f"Disagreement on the test split against memory{f', averaged over {listed(pooled)}' if pooled else ''}. "
         f"Each line is one precision across the dimensions. {SPREAD} {origin}",
         "Line chart of disagreement against bits a word, one line for each precision.",
-        [*looks("bits", cells["bits"]).values(), _FIT, *([] if floors is None else [FLOOR])],
+        [*looks("bits", cells["bits"]).values(), _FIT, FLOOR],
     )
 
 

@@ -19,6 +19,11 @@ def size_name(size: Mapping[str, Any]) -> str:
     return f"{size['dim']}x{size['bits']}"
 
 
+def chosen_candidate(report: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The chosen size with its scores."""
+    return next(c for c in report["candidates"] if size_name(c) == size_name(report["chosen"]))
+
+
 def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
     settings, candidates, task = report["settings"], report["candidates"], report["task"]
     basis = f"disagreement on {task['test_examples']:,} test examples" if task else "eigenspace instability"
@@ -87,7 +92,7 @@ def caveats(report: Mapping[str, Any]) -> Iterator[str]:
     else:
         camps = "; ".join(f"{size} is best by {', '.join(labels)}" for size, labels in backers.items())
         yield f"The measures disagree: {camps}."
-    chosen = next(c for c in candidates if size_name(c) == size_name(report["chosen"]))
+    chosen = chosen_candidate(report)
     if chosen["poor"] and (sound := [size_name(c) for c in candidates if not c["poor"]]):
         yield f"{size_name(chosen)} is of poor quality. The steadiest size that is not is {sound[0]}."
     if report["task"]:
