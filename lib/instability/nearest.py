@@ -13,7 +13,7 @@ from instability.machine.device import to_device, to_numpy
 _QUERIES_AT_ONCE, _DOCUMENTS_AT_ONCE, _DOCUMENTS_ON_A_DEVICE = 1024, 2048, 2**16
 # BLAS sums a ragged edge in another order, which would split the tie between two equal documents.
 _EVEN_WIDTH = 64
-# In multiplications.
+# In multiplications. It is higher than for the measures, where a sweep shares one import among many products.
 _WORTH_IMPORTING_TORCH = 10**11
 
 
@@ -36,7 +36,7 @@ def nearest(
     k = min(k, len(rows))
     step = max(k, _DOCUMENTS_AT_ONCE if device in (None, "cpu") else _DOCUMENTS_ON_A_DEVICE)
     is_large = queries.size * len(rows) >= _WORTH_IMPORTING_TORCH
-    product = onednn.product if device is None and is_large and onednn.beats_numpy() else _by_matmul
+    product = onednn.quickest_product(is_large and device is None)
     unit = to_device(_unit_float32(queries.copy()), device)
     rankings = [
         _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, device, product)
@@ -48,10 +48,6 @@ def nearest(
             ranking.add(block, start, count)
         progress(count)
     return rows[np.concatenate([ranking.best() for ranking in rankings])]
-
-
-def _by_matmul(queries: Any, block: Any) -> Any:
-    return queries @ block.T
 
 
 def _unit_float32(owned: np.ndarray) -> np.ndarray:
@@ -76,7 +72,7 @@ def _blocks(
 class _Ranking:
     """The best documents so far. Only scores above a query's k-th are looked at, and they soon become rare."""
 
-    def __init__(self, queries: Any, k: int, device: str | None, product: Callable) -> None:
+    def __init__(self, queries: Any, k: int, device: str | None, product: onednn.Product) -> None:
         self.queries, self.k, self.device, self.product = queries, k, device, product
         self.scores = np.full((len(queries), k), -np.inf, np.float32)
         self.positions = np.zeros((len(queries), k), np.int64)

@@ -1,8 +1,11 @@
 """Float32 products by oneDNN, which comes with torch. It uses AVX-512 where BLAS often does not, at twice the speed."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+Product = Callable[[Any, Any], Any]
 
 
 def has_onednn() -> bool:
@@ -29,3 +32,8 @@ def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     import torch
 
     return linear(torch.as_tensor(a, device="cpu"), torch.as_tensor(b, device="cpu")).numpy()
+
+
+def quickest_product(is_large: bool) -> Product:
+    """A way to `a @ b.T`. `is_large` says that the work repays importing torch; if not, tensors will do too."""
+    return product if is_large and beats_numpy() else lambda a, b: a @ b.T

@@ -1,6 +1,5 @@
 """Products in float32, which are two to four times as fast, and the quantized matrices for which they are exact."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +13,10 @@ EXACT_UP_TO = 2**24
 _LARGEST_CODE, _ROWS_AT_ONCE = 255, 256
 _FLOAT = np.finfo(np.float32)
 
-Product = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-
-def product_for(multiplications: int) -> Product:
+def product_for(multiplications: int) -> onednn.Product:
     """The quickest way to `a @ b.T`, for this much work in all."""
-    if multiplications >= _WORTH_IMPORTING_TORCH and onednn.beats_numpy():
-        return onednn.product
-    return lambda a, b: a @ b.T
+    return onednn.quickest_product(multiplications >= _WORTH_IMPORTING_TORCH)
 
 
 @dataclass(frozen=True)
