@@ -14,13 +14,14 @@ kge_check_triples: 10000
 kge_false_triplets: seen_tail
 
 # Every other part but `keyed`, `remedies` and `search` follows from these: the authors' choices, on 40M words a side.
-# The epochs, GloVe's and MC's steps, and the sizes of the taggers and of BERT are not settled yet.
+# MC keeps our own steps: results/trainers.csv has the reason. BERT's size is not settled yet.
 old_corpus: wikipedia-2018-large
 corpus: wikipedia-2020-large
 lowercase: false
 vocabulary: 100000
 cbow_rate: 0.05
 cbow_sample: 0.001
+glove_epochs: 50
 glove_adagrad: stanford
 glove_rate: 0.01
 glove_x_max: 100
@@ -28,7 +29,12 @@ sst2_phrases: true
 unknown_words: random
 linear_keep: best
 linear_order: fixed
+ner_dims: [25, 100, 400]
+ner_bits: [1, 2, 4, 32]
+ner_hidden: 64
+ner_epochs: 6
 ner_tags: bioes
+crf_sentences: 0
 crf_per_token: false
 floor_seed_gap: 3
 forecast_runs: 3
