@@ -8,7 +8,7 @@ import torch
 import synthetic
 from instability.models import bert
 from instability.models.wordpiece import CLS, MASK, SEP, learn_pieces, piece_encoder
-from instability.sections.bert import BertJobs
+from instability.sections.bert import BertJobs, _frozen
 from instability.table import select
 
 LINES = synthetic.corpus_text(200).splitlines()
@@ -55,6 +55,27 @@ def test_pretraining_learns_and_resumes_from_a_checkpoint(tmp_path, monkeypatch)
         train(stop_after=21, **saving)
     assert train(**saving) == (curve, held_out)
     assert len(calls) == steps - 20
+
+
+def test_local_attention_falls_off_with_distance_and_skips_padding():
+    network = bert.new_bert(50, 8, 1, 8, 0, 0, "cpu", "local").bert
+    network.set_attn_implementation("eager")
+    attention = network.encoder.layer[0].attention.self
+    ids, seen = torch.tensor([[2, 17, 31, 3, 0]]), []
+    attention.register_forward_hook(lambda module, inputs, outputs: seen.append(outputs[1]))
+    with torch.no_grad():
+        attention.query.weight.zero_()  # so that distance alone sets the scores
+        network(input_ids=ids, attention_mask=ids > 0)
+    expected = np.exp(-np.outer([1, 1 / 2, 1 / 4, 1 / 8], [1, 0, 1, 2, np.inf]))
+    assert seen[0][0, :, 1].numpy() == pytest.approx(expected / expected.sum(1, keepdims=True), abs=1e-6)
+
+
+def test_a_stored_network_keeps_its_kind_of_attention(tiny_study):
+    study = tiny_study(bert_attention="local")
+    jobs = BertJobs(study.params)
+    stored, ids = study.result(jobs.untrained(16, 0)), torch.tensor([[2, 17, 31, 3]])
+    fresh = bert.new_bert(**stored["shape"] | {"attention": "local"}, seed=0, device="cpu").bert
+    assert torch.equal(_frozen(stored, "cpu")(input_ids=ids)[0], fresh(input_ids=ids)[0])
 
 
 def test_the_same_text_and_seed_give_exactly_zero_disagreement(tiny, tiny_study, tmp_path):

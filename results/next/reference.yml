@@ -14,7 +14,7 @@ kge_check_triples: 10000
 kge_false_triplets: seen_tail
 
 # Every other part but `keyed`, `remedies` and `search` follows from these: the authors' choices, on 40M words a side.
-# MC keeps our own steps: results/trainers.csv has the reason. BERT's size is not settled yet.
+# MC keeps our own steps: results/trainers.csv has the reason.
 old_corpus: wikipedia-2018-large
 corpus: wikipedia-2020-large
 lowercase: false
@@ -47,3 +47,13 @@ sensitivity_shares: [0.125, 0.5, 1]
 sensitivity_rates: [0.5, 2]
 sensitivity_epochs: [0.33, 2]
 sensitivity_changes: [0.01, 0.05]
+
+# Parts `bert`, sized for 3 core-hours. With plain attention, the loss stays near that of the pieces' frequencies.
+bert_widths: [32, 64, 128]
+bert_tuning_width: 64
+bert_attention: local
+bert_corpus_share: 0.25
+bert_pieces: 8000
+bert_batch: 32
+bert_masked: 0.3
+bert_steps: 4000

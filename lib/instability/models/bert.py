@@ -15,7 +15,7 @@ from instability.models.fast_layers import speed_up
 from instability.models.loop import build, fit
 from instability.models.wordpiece import CLS, MASK, SEP, SPECIAL
 
-_HEAD_WIDTH = 64
+_HEAD_WIDTH, _LOCAL_HEADS = 64, 4
 _COUNTED_PIECES = 10**7
 _HELD_OUT_SHARE, _HELD_OUT_BATCHES = 0.01, 8
 # Training goes in rounds, each with one learning rate, one point on the loss curve and a chance to save.
@@ -47,9 +47,17 @@ class Masking:
 
 
 def new_bert(
-    pieces: int, width: int, layers: int, length: int, dropout: float, seed: int, device: str
+    pieces: int,
+    width: int,
+    layers: int,
+    length: int,
+    dropout: float,
+    seed: int,
+    device: str,
+    attention: str = "plain",
 ) -> Any:
-    heads = next(count for count in range(max(width // _HEAD_WIDTH, 2), 0, -1) if width % count == 0)
+    most_heads = max(width // _HEAD_WIDTH, _LOCAL_HEADS if attention == "local" else 2)
+    heads = next(count for count in range(most_heads, 0, -1) if width % count == 0)
     config = BertConfig(
         vocab_size=pieces,
         hidden_size=width,
@@ -62,7 +70,21 @@ def new_bert(
         # CUDA's fused attention has no deterministic backward pass.
         attn_implementation="sdpa" if device == "cpu" else "eager",
     )
-    return speed_up(build(lambda: BertForMaskedLM(config), seed, device), device)
+    model = speed_up(build(lambda: BertForMaskedLM(config), seed, device), device)
+    if attention == "local":
+        model.bert.register_forward_pre_hook(_favour_near_pieces, with_kwargs=True)
+    return model
+
+
+def _favour_near_pieces(bert: Any, arguments: tuple, named: dict[str, Any]) -> tuple[tuple, dict[str, Any]]:
+    """Head h loses distance ÷ 2ʰ from each score. A small network takes very long to find its neighbours alone."""
+    ids = named["input_ids"]
+    places, heads = (
+        torch.arange(n, device=ids.device) for n in (ids.shape[1], bert.config.num_attention_heads)
+    )
+    scores = -(places - places[:, None]).abs() / 2.0 ** heads[:, None, None]
+    is_padding = named.get("attention_mask", torch.ones_like(ids))[:, None, None] == 0
+    return arguments, named | {"attention_mask": torch.where(is_padding, -torch.inf, scores)}
 
 
 def masked_loss(model: Any, drawn: tuple[np.ndarray, ...], device: str) -> torch.Tensor:

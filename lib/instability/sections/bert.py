@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -22,6 +22,7 @@ from instability.sections import Measurement, grid
 from instability.sections.corpus import TOKENS_FILE
 from instability.sections.embeddings import WordJobs
 from instability.sections.fields import (
+    ADDED,
     AS_LIST,
     PATHS,
     Count,
@@ -56,6 +57,8 @@ class BertParams(Group):
     """The share of the corpus pair that pre-training draws from."""
     bert_layers: Count = 3
     """Transformer layers."""
+    bert_attention: Annotated[Literal["plain", "local"], ADDED] = "plain"
+    """`local` has four heads or more, and favours near pieces, as ALiBi does. A small network learns sooner with it."""
     bert_pieces: Annotated[Count, Field(ge=50)] = 2000
     """The size of the WordPiece vocabulary, which is learnt from the old corpus and shared by the pair."""
     bert_length: Annotated[Count, Field(ge=4)] = 48
@@ -127,7 +130,7 @@ def pretrain_bert(
     from instability.models.bert import Masking, new_bert, pretrain
 
     shape = {"pieces": text["pieces"], "width": dim} | {
-        key: settings[key] for key in ("layers", "length", "dropout")
+        key: settings[key] for key in ("layers", "length", "dropout", "attention") if key in settings
     }
     model = new_bert(**shape, seed=seed, device=work.device)
     masking = Masking(settings["batch"], settings["length"], settings["masked"], text["pieces"])
@@ -254,10 +257,8 @@ class BertJobs:
     ) -> Job:
         params, steps = self.params, self.params.bert_steps * trained
         text = encode_corpus(corpus=corpus, pieces=self.pieces)
-        settings = {
-            name: getattr(params, f"bert_{name}")
-            for name in ("layers", "length", "dropout", "batch", "masked")
-        }
+        names = ("layers", "length", "dropout", "batch", "masked", "attention")
+        settings = params.arguments(**{name: f"bert_{name}" for name in names})
         return pretrain_bert(
             text=text, dim=dim, seed=seed, rate=rate or self.rate, steps=steps, settings=settings
         )
