@@ -30,14 +30,15 @@ ner_sentences: 0
 ner_epochs: 2
 ner_rates: [0.003, 0.01]
 
-kge_graph: fb15k-237
-# The rate that wins at dimension 50 in so few epochs nearly doubles the validation mean rank at 400.
-kge_tuning_dim: 100
-kge_rates: [0.001, 0.003, 0.01]
-kge_epochs: 150
-kge_check_every: 15
-kge_patience: 3
-kge_check_triples: 2000
+# Appendix C.5. The authors' code checks the validation rank every 100 epochs.
+kge_graph: fb15k
+kge_tuning_dim: 50
+kge_rates: [1.0e-5, 0.0001, 0.001, 0.01, 0.1]
+kge_epochs: 1000
+kge_check_every: 100
+kge_patience: 10
+kge_check_triples: 10000
+kge_false_triplets: seen_tail
 
 retrained_models:
   - EleutherAI/pythia-70m@a39f36b100fe8a5377810d56c3f4789b9c53ac42

@@ -3,17 +3,7 @@
 params_version: 1
 profile: reference
 
-# Parts `kge`. Appendix C.5. The authors' code checks the validation rank every 100 epochs.
-kge_graph: fb15k
-kge_tuning_dim: 50
-kge_rates: [1.0e-5, 0.0001, 0.001, 0.01, 0.1]
-kge_epochs: 1000
-kge_check_every: 100
-kge_patience: 10
-kge_check_triples: 10000
-kge_false_triplets: seen_tail
-
-# Every other part but `keyed`, `remedies` and `search` follows from these: the authors' choices, on 40M words a side.
+# Every part but `kge`, `retrained`, `keyed`, `remedies` and `search` follows from these: the authors' choices, on 40M words a side.
 # MC keeps our own steps: results/trainers.csv has the reason.
 old_corpus: wikipedia-2018-large
 corpus: wikipedia-2020-large
