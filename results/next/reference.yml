@@ -23,7 +23,10 @@ ner_dims: [25, 100, 400]
 ner_bits: [1, 2, 4, 32]
 ner_hidden: 64
 ner_epochs: 6
+# At dimension 400, CBOW's taggers lose 6 points of validation F1 at 0.003, so the search reaches well below it.
+ner_rates: [0.0003, 0.001, 0.003, 0.01]
 ner_tags: bioes
+crf_rates: [0.0003, 0.001, 0.003, 0.01]
 crf_sentences: 0
 crf_per_token: false
 floor_seed_gap: 3
