@@ -4,7 +4,7 @@ params_version: 1
 profile: reference
 
 # Every part but `kge`, `retrained`, `keyed`, `remedies` and `search` follows from these: the authors' choices, on 40M words a side.
-# MC keeps our own steps: results/trainers.csv has the reason.
+# MC keeps our own steps: the paper's lose over two points of validation accuracy. results/trainers.py makes that trial.
 old_corpus: wikipedia-2018-large
 corpus: wikipedia-2020-large
 lowercase: false
