@@ -218,3 +218,19 @@ def test_the_label_papers_trends_point_its_way_in_its_own_table():
     assert [claim.estimate.value for claim in claims] == [claim.printed for claim in claims]
     assert [claim.verdict for claim in claims[:3]] == ["holds", "inconclusive", "holds"]
     assert all(claim.region[0] < claim.estimate.value < claim.region[1] for claim in claims)
+
+
+@pytest.mark.parametrize(
+    ("estimate", "spec", "text"),
+    [
+        (Estimate(-0.04), "+.1f", "0.0"),
+        (Estimate(0.04), "+.1f", "0.0"),
+        (Estimate(-0.004), ".0%", "0%"),
+        (Estimate(-0.06), "+.1f", "−0.1"),
+        (Estimate(10), "+.0f", "+10"),
+        (Estimate(-np.inf), ".1f", "−inf"),
+        (Estimate(0.02, -0.01, 0.3), "+.1f", "0.0 (−0.0 to +0.3)"),
+    ],
+)
+def test_a_value_that_rounds_to_zero_has_no_sign_but_an_interval_end_keeps_its_own(estimate, spec, text):
+    assert format(estimate, spec) == text

@@ -20,7 +20,9 @@ class Estimate:
         if np.isnan(self.value):
             return "not defined"
         interval = "" if np.isnan(self.low) else f" ({self.low:{spec}} to {self.high:{spec}})"
-        return f"{self.value:{spec}}{interval}".replace("-", "−")
+        # A value that rounds to zero has no direction. An interval's ends keep theirs, since a verdict rests on it.
+        value = format(self.value, spec)
+        return f"{value if value.strip('+-0.%') else value.lstrip('+-')}{interval}".replace("-", "−")
 
 
 def jackknife(cells: pd.DataFrame, statistic: Callable[[np.ndarray], float], unit: str = "seed") -> Estimate:

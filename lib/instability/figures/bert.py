@@ -7,6 +7,7 @@ import pandas as pd
 
 from instability.figures.page import Html, figure, table
 from instability.figures.panels import facets, lines
+from instability.figures.prose import number
 from instability.figures.style import GREY, Look, bits_label, looks, name_of
 from instability.figures.tradeoff import SPREAD
 from instability.table import select
@@ -51,10 +52,7 @@ def baseline_figure(results: pd.DataFrame, origin: str) -> Html:
 
 def by_task(values: pd.Series, spec: str = ".1f") -> list[str]:
     """ "12.0 on MR", for each task in the index."""
-    return [
-        f"{value:{spec}} on {name_of(task)}".replace("-", "−", 1 if value < 0 else 0)
-        for task, value in values.items()
-    ]
+    return [f"{number(value, spec)} on {name_of(task)}" for task, value in values.items()]
 
 
 def layers_table(results: pd.DataFrame, twins: pd.DataFrame, origin: str) -> Html:
