@@ -57,11 +57,11 @@ def toy_entries(random, count=23):
     return rows, columns, random.uniform(0, 2, count).astype(np.float32)
 
 
-@pytest.mark.parametrize("batch", [1, 5])
-def test_an_mc_epoch_equals_autograd(batch):
+@pytest.mark.parametrize(("batch", "dim"), [(1, 3), (1, 16), (1, 39), (5, 9)])
+def test_an_mc_epoch_equals_autograd(batch, dim):
     random = np.random.default_rng(0)
     rows, columns, targets = toy_entries(random)
-    vectors = random.normal(0, 0.5, (6, 9)).astype(np.float32)
+    vectors = random.normal(0, 1.5 / dim**0.5, (6, dim)).astype(np.float32)
     expected = torch.tensor(vectors, requires_grad=True)
     optimizer = torch.optim.SGD([expected], 0.03)
     for step in torch.arange(len(targets)).split(batch):
@@ -98,6 +98,25 @@ def test_stanfords_glove_sums_the_squares_of_its_steps_and_divides_by_the_earlie
     # The error is 2 × 3 − 1, so the steps are 0.5 times 3, 2 and, for the biases, 1.
     np.testing.assert_allclose(model.ravel(), [2 - 1.5 / 2, -0.5 / 2, 3 - 1 / 2, -0.5 / 2], rtol=1e-5)
     np.testing.assert_allclose(squares.ravel(), [4 + 1.5**2, 4.25, 5, 4.25], rtol=1e-5)
+
+
+@pytest.mark.parametrize("dim", [3, 15, 16, 39])
+def test_an_epoch_of_stanfords_glove_equals_a_plain_loop_at_any_width(dim):
+    random = np.random.default_rng(0)
+    rows, columns, targets = toy_entries(random)
+    weights = random.random(len(rows), np.float32)
+    model = random.normal(0, 0.3, (2, 6, dim + 1)).astype(np.float32)
+    squares, expected, sums = np.ones_like(model), model.astype(float), np.ones(model.shape)
+    for i, j, target, weight in zip(rows, columns, targets, weights, strict=True):
+        pair = [0, 1], [i, j]
+        word, context = expected[pair]
+        error = word[:-1] @ context[:-1] + word[-1] + context[-1] - target
+        steps = 0.1 * weight * error * np.array([[*context[:-1], 1], [*word[:-1], 1]])
+        expected[pair] -= steps / np.sqrt(sums[pair])
+        sums[pair] += steps**2
+    stanford_glove_epoch(model, squares, rows, columns, targets, weights, np.float32(0.1))
+    np.testing.assert_allclose(model, expected, atol=1e-5)
+    np.testing.assert_allclose(squares, sums, atol=1e-5)
 
 
 def test_divergence_is_named():

@@ -12,6 +12,7 @@ from instability.errors import InputError
 from instability.models.compiled import compiled
 from instability.models.draws import mix, uniform_rows
 from instability.models.lanes import prefetch
+from instability.models.row_steps import adagrad_step, plain_step
 
 _HALF, _TWO = np.float32(0.5), np.float32(2)
 # Entries come in random order, so their rows are fetched from memory this many steps ahead.
@@ -135,6 +136,21 @@ def _require_finite(loss: float, epoch: int, key: str) -> None:
 
 
 @compiled
+def _mc_epoch_by_entry(
+    vectors: np.ndarray, rows: np.ndarray, columns: np.ndarray, targets: np.ndarray, rate: np.float32
+) -> float:
+    loss = 0.0
+    for entry in range(len(targets)):
+        ahead = min(entry + _LOOK_AHEAD, len(targets) - 1)
+        i, j, error = rows[entry], columns[entry], -targets[entry]
+        for t in range(vectors.shape[1]):
+            error += vectors[i, t] * vectors[j, t]
+        loss += error * error
+        plain_step(vectors, i, j, rows[ahead], columns[ahead], _TWO * rate * error)
+    return loss / len(targets)
+
+
+@compiled
 def mc_epoch(
     vectors: np.ndarray,
     rows: np.ndarray,
@@ -144,6 +160,8 @@ def mc_epoch(
     batch: int,
 ) -> float:
     """One pass of SGD on each batch's mean squared error, in place. Returns the mean squared error met."""
+    if batch == 1:
+        return _mc_epoch_by_entry(vectors, rows, columns, targets, rate)
     dim, loss = vectors.shape[1], 0.0
     before = np.empty((batch, 2, dim), np.float32)
     steps = np.empty(batch, np.float32)
@@ -226,24 +244,18 @@ def stanford_glove_epoch(
     rate: np.float32,
 ) -> float:
     """As GloVe's own program steps: it sums the squares of gradient × rate, and divides by the sum before this step."""
-    dim, loss = model.shape[2] - 1, 0.0
+    words, dim, loss = model.shape[1], model.shape[2] - 1, 0.0
+    both, sums = model.reshape(-1, dim + 1), squares.reshape(-1, dim + 1)
     for entry in range(len(targets)):
-        _fetch_ahead(model, squares, rows, columns, entry)
-        word, context = model[0, rows[entry]], model[1, columns[entry]]
-        word_squares, context_squares = squares[0, rows[entry]], squares[1, columns[entry]]
-        error = word[dim] + context[dim] - targets[entry]
+        ahead = min(entry + _LOOK_AHEAD, len(targets) - 1)
+        i, j = np.intp(rows[entry]), words + columns[entry]
+        error = both[i, dim] + both[j, dim] - targets[entry]
         for t in range(dim):
-            error += word[t] * context[t]
+            error += both[i, t] * both[j, t]
         loss += _HALF * weights[entry] * error * error
         step = rate * weights[entry] * error
-        for t in range(dim):
-            word_step, context_step = step * context[t], step * word[t]
-            word[t] -= word_step / np.sqrt(word_squares[t])
-            context[t] -= context_step / np.sqrt(context_squares[t])
-            word_squares[t] += word_step * word_step
-            context_squares[t] += context_step * context_step
-        word[dim] -= step / np.sqrt(word_squares[dim])
-        context[dim] -= step / np.sqrt(context_squares[dim])
-        word_squares[dim] += step * step
-        context_squares[dim] += step * step
+        adagrad_step(both, sums, i, j, rows[ahead], words + columns[ahead], step)
+        for row in (i, j):
+            both[row, dim] -= step / np.sqrt(sums[row, dim])
+            sums[row, dim] += step * step
     return loss / len(targets)

@@ -44,6 +44,16 @@ def _pick(builder: Any, block: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(block, block, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
 
 
+def emit_repeat(builder: Any, value: Any, lanes: int) -> Any:
+    return _pick(builder, builder.insert_element(_BLOCK(None), value, _INT(0)), [0] * lanes)
+
+
+def emit_fetch(builder: Any, entry: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(hint, [builder.bitcast(entry, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
+
+
 def _multiply_add(builder: Any, x: Any, y: Any, total: Any) -> Any:
     return builder.fadd(builder.fmul(x, y, flags=["contract"]), total, flags=["contract"])
 
@@ -53,7 +63,7 @@ def add_scaled(typing: Any, target: Any, i: Any, source: Any, j: Any, scale: Any
     """target[i] += scale * source[j]"""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        scales = _pick(builder, builder.insert_element(_BLOCK(None), arguments[4], _INT(0)), [0] * LANES)
+        scales = emit_repeat(builder, arguments[4], LANES)
         with _each_block(context, builder, signature, arguments[:4]) as (to, of):
             builder.store(_multiply_add(builder, scales, builder.load(of), builder.load(to)), to)
 
@@ -81,21 +91,15 @@ def prefetch(typing: Any, matrix: Any, i: Any) -> Any:
     """Starts to load matrix[i] into the CPU's cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         matrix, one = (
             context.make_array(signature.args[0])(context, builder, arguments[0]),
             arguments[1].type(1),
         )
         width = builder.extract_value(matrix.shape, 1)
         start = builder.gep(matrix.data, [builder.mul(arguments[1], width)])
-
-        def fetch(column: Any) -> None:
-            entry = builder.bitcast(builder.gep(start, [column]), cgutils.voidptr_t)
-            builder.call(hint, [entry, _INT(0), _INT(3), _INT(1)])
-
         with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (column, _):
-            fetch(column)
-        fetch(builder.sub(width, one))  # a row that starts within a cache line ends in one more
+            emit_fetch(builder, builder.gep(start, [column]))
+        # A row that starts within a cache line ends in one more.
+        emit_fetch(builder, builder.gep(start, [builder.sub(width, one)]))
 
     return types.void(matrix, types.intp), emit
