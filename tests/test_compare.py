@@ -38,6 +38,7 @@ def test_a_rotation_breaks_only_frozen_models(task):
     report = ins.compare(X, TURNED, words=WORDS, task=task)
     values = [found["value"] for found in report["measures"].values()]
     assert values == pytest.approx([0, 1, 0, 0, 1], abs=1e-3)
+    assert any(note.startswith("The scores leave out 1 of the task's examples") for note in report["notes"])
     assert report["frozen"]["flips"] == pytest.approx(50)
     assert report["frozen"]["recall"] < 5
     assert report["aligned"] == pytest.approx({"flips": 0, "recall": 100}, abs=1e-3)
@@ -131,7 +132,7 @@ def test_bad_pairs_are_refused(task):
         ("Too few shared words: 8, where dimension 8", X[:8], {}),
         ("only the seed changed", X, {"reseed": X[:, :4]}),
         ("zero vector", 0 * X, {}),
-        ("Only 0 of the task's 601 examples", X, {"task": task}),
+        ("only 0 of the task's 601 examples", X, {"task": task}),
         ("There is no file data/absent.vec", "data/absent.vec", {}),
     ):
         with pytest.raises(ins.InputError, match=cause):

@@ -68,7 +68,7 @@ def test_missing_weights_or_vocabulary_are_refused(encoder):
         encoder, encoder.with_name("wordless"), ignore=shutil.ignore_patterns("tok*", "voc*")
     )
     keep(lambda name: "intermediate" not in name)
-    for folder, cause in {encoder: "2 of its weights are missing", wordless: "vocabulary is missing"}.items():
+    for folder, cause in {encoder: "it lacks 2 of its weights", wordless: "vocabulary is missing"}.items():
         with pytest.raises(ins.InputError, match=cause):
             ins.load(folder, texts=["reed"])
 

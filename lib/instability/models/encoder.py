@@ -93,7 +93,7 @@ def _require_whole(model: Any, tokenizer: Any) -> None:
     # No pooling reads BERT's pooler, and masked language models are saved without it.
     if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):
         raise ValueError(
-            f"{len(missing)} of its weights are missing and would be random, such as {missing[0]}."
+            f"it lacks {len(missing)} of its weights, which would be random, such as {missing[0]}."
         )
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise ValueError("its tokenizer's vocabulary is missing.")

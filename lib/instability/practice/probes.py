@@ -55,12 +55,12 @@ class Probe:
             raise InputError("The task's training split holds one class, so there is nothing to learn.")
         if len(set(splits)) < 3 or len(set(labels[splits == TRAIN])) < 2:
             raise InputError(
-                f"Only {usable.sum():,} of the task's {len(usable):,} examples hold a word or id that has a vector. "
+                f"A word or id with a vector is in only {usable.sum():,} of the task's {len(usable):,} examples. "
                 f"Its first is {task.texts[0][:60]!r}, and the first of {sides[0].name} is {sides[0].words[0][:60]!r}."
             )
         if not usable.all():
             notes.append(
-                f"{np.sum(~usable):,} of the task's examples hold no known word or id, and were left out."
+                f"The scores leave out {np.sum(~usable):,} of the task's examples, for lack of a known word or id."
             )
         self._bags: dict[Side, Sentences] = {}
         self._examples, self._labels, self._splits = Examples.of(labels, splits), labels, splits
