@@ -50,3 +50,6 @@ bert_pieces: 8000
 bert_batch: 32
 bert_masked: 0.3
 bert_steps: 4000
+
+# Parts `compare`, `swap`, `forecast-bert` and `labels-encoder` take version 2 of the stages "reports" and
+# "sentence vectors". Raising those would outdate the stored run, so they rise when these parts move.
