@@ -26,6 +26,8 @@ ner_epochs: 6
 # At dimension 400, CBOW's taggers lose 6 points of validation F1 at 0.003, so the search reaches well below it.
 ner_rates: [0.0003, 0.001, 0.003, 0.01]
 ner_tags: bioes
+# The CNN picks 0.0001, the least of its rates. Below that, validation accuracy falls: 74.8% at 0.00001, against 78.1%.
+cnn_rates: [0.0001, 0.001, 0.01]
 crf_rates: [0.0003, 0.001, 0.003, 0.01]
 crf_sentences: 0
 crf_per_token: false
