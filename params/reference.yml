@@ -1,34 +1,46 @@
-# The paper's grid and tasks, on the same 6,200 Wikipedia articles in 2015 and in 2018.
+# The paper's grid and tasks, with the authors' choices, on the same Wikipedia articles in 2018 and 2020: 40M words a side.
 params_version: 1
 
-old_corpus: wikipedia-2015
-corpus: wikipedia-2018
-vocabulary: 20000
+old_corpus: wikipedia-2018-large
+corpus: wikipedia-2020-large
+lowercase: false
+vocabulary: 100000
 
 algorithms: [cbow, glove, mc]
 dims: [25, 50, 100, 200, 400, 800]
 bits: [1, 2, 4, 8, 16, 32]
 seeds: [0, 1, 2]
 anchor_dim: 800
-# The stored run has none, and its embeddings were not kept.
-forecast_runs: 0
+forecast_runs: 3
 
+# MC keeps our own steps: the paper's lose over two points of validation accuracy. results/trainers.py makes that trial.
 cbow_trainer: gensim
-glove_epochs: 12
-glove_rate: 0.15
+cbow_rate: 0.05
+cbow_sample: 0.001
+glove_epochs: 50
+glove_adagrad: stanford
+glove_rate: 0.01
+glove_x_max: 100
 
 tasks: [sst2, mr, subj, mpqa]
 task_source: original
+sst2_phrases: true
+unknown_words: random
 tuning_dim: 400
 linear_epochs: 100
+linear_keep: best
+linear_order: fixed
 
 ner_algorithms: [cbow, glove, mc]
-ner_dims: [25, 50, 100]
-ner_bits: [1, 4, 32]
+ner_dims: [25, 100, 400]
+ner_bits: [1, 2, 4, 32]
 ner_seeds: [0, 1, 2]
 ner_sentences: 0
-ner_epochs: 2
-ner_rates: [0.003, 0.01]
+ner_hidden: 64
+ner_epochs: 6
+# At dimension 400, CBOW's taggers lose 6 points of validation F1 at 0.003, so the search reaches well below it.
+ner_rates: [0.0003, 0.001, 0.003, 0.01]
+ner_tags: bioes
 
 # Appendix C.5. The authors' code checks the validation rank every 100 epochs.
 kge_graph: fb15k
@@ -48,27 +60,42 @@ retrained_models:
 retrained_tasks: [mr, subj]
 retrained_seeds: [0, 1, 2, 3, 4]
 
-bert_widths: [24, 48, 96]
+# Sized for 3 core-hours. With plain attention, the loss stays near that of the pieces' frequencies.
+bert_widths: [32, 64, 128]
 bert_seeds: [0, 1, 2]
-bert_tuning_width: 48
-bert_pieces: 4000
-bert_steps: 1200
+bert_tuning_width: 64
+bert_attention: local
+bert_corpus_share: 0.25
+bert_pieces: 8000
+bert_batch: 32
+bert_masked: 0.3
+bert_steps: 4000
 bert_rates: [0.001, 0.003]
 bert_swap: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-MiniLM-L12-v2]
 
 floor_dims: [25, 50, 100, 400]
+floor_seed_gap: 3
 robust_dims: [25, 100]
 robust_bits: [1, 4, 32]
 robust_seeds: [0, 1, 2]
+# The CNN picks 0.0001, the least of its rates. Below that, validation accuracy falls: 74.8% at 0.00001, against 78.1%.
 cnn_rates: [0.0001, 0.001, 0.01]
 cnn_epochs: 3
 cnn_sentences: 0
 finetune_rates: [0.0001, 0.001, 0.01]
 finetune_epochs: 3
-crf_rates: [0.003, 0.01]
-crf_sentences: 4000
+crf_rates: [0.0003, 0.001, 0.003, 0.01]
+crf_sentences: 0
+crf_per_token: false
 
-sensitivity_seeds: []
+sensitivity_dims: [25, 100, 400]
+sensitivity_bits: [1, 2, 4, 8, 16, 32]
+sensitivity_seeds: [0, 1, 2]
+sensitivity_share: 0.25
+sensitivity_shares: [0.125, 0.5, 1]
+sensitivity_rates: [0.5, 2]
+sensitivity_epochs: [0.33, 2]
+sensitivity_changes: [0.01, 0.05]
 
 remedy_seeds: [0, 1, 2]
 remedy_dates: [wikipedia-2015-large, wikipedia-2018-large, wikipedia-2020-large]

@@ -96,7 +96,7 @@ class Reports:
     origin: str
 
 
-@stage("reports", version=1)
+@stage("reports", version=2)
 def report_on_pairs(
     work: Work,
     compared: dict[str, Artifact],

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from instability.sections.params import Params
 
 
-@stage("sentence vectors", version=1, on_gpu=True)
+@stage("sentence vectors", version=2, on_gpu=True)
 def encode_texts(work: Work, encoder: Source, task: Artifact) -> Output:
     from instability.models.encoder import encode_sentences
 
