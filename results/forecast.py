@@ -1,7 +1,7 @@
-"""Makes results/forecast: python results/forecast.py tune | calibrate | judge | swap
+"""Makes results/forecast: python results/forecast.py tune | calibrate
 
-`tune` and `calibrate` see the quick profile alone. `judge` and `swap` add forecasts to a part of the reference
-run, whose disagreements and measures are stored. Set INSTABILITY_DATA to use a data folder.
+Both see the quick profile alone, so that the reference run can judge the result.
+Set INSTABILITY_DATA to use a data folder.
 """
 
 import argparse
@@ -12,18 +12,15 @@ import numpy as np
 import pandas as pd
 
 import instability as ins
-from instability.analysis.cells import CELL, with_distances
-from instability.analysis.forecast import FORECASTS, RIVALS, SCORES, calibrate, swap_cells, with_forecasts
-from instability.analysis.selection import CEILING, score_criteria
+from instability.analysis.cells import CELL
+from instability.analysis.forecast import FORECASTS, SCORES, calibrate, with_forecasts
+from instability.analysis.selection import score_criteria
 from instability.measures.margins import label_factor, raw_forecast
 from instability.pipeline.jobs import with_inputs_as
-from instability.sections.forecast import features, swap_plan, word_plan
-from instability.study import rows_of
-from instability.table import make_table
+from instability.sections.forecast import features, word_plan
 
 FOLDER, COVERAGE = Path(__file__).parent / "forecast", 0.9
 PENALTIES = (0.03, 0.1, 0.3, 1, 3, np.inf)
-JUDGED = {"algorithms": ["mc"], "dims": [25, 50, 100], "seeds": [0, 1]}
 
 
 def quick(jobs):
@@ -66,39 +63,11 @@ def fit_levels(options):
     (FOLDER / "calibration.json").write_text(json.dumps(record, indent=1) + "\n")
 
 
-def judge(options):
-    """The anchors are the largest pair that is trained here. The stored measures had larger ones."""
-    stored = with_distances(ins.open_study("reference").table("sentences", "measures"))
-    changes = JUDGED | {
-        "anchor_dim": max(JUDGED["dims"]),
-        "bert_swap": [],
-        "forecast_runs": len(JUDGED["seeds"]),
-    }
-    study = ins.open_study("reference", jobs=options.jobs, **changes)
-    cells = with_forecasts(stored, study.table("forecast"))
-    for cell, group in cells[cells["bits"] == 32].groupby(CELL):
-        keys = dict(zip(CELL, cell, strict=True))
-        x, y = (side.vectors[: study.params.measure_words] for side in study.pair(**keys))
-        if not np.allclose(ins.semantic_displacement(x, y), group["semantic_displacement"], rtol=0.01):
-            raise SystemExit(f"The embeddings of {keys} are not those of the stored run.")
-    kept = ["task", *CELL, "memory", "disagreement", CEILING, *FORECASTS, *RIVALS]
-    save(cells[[column for column in dict.fromkeys(kept) if column in cells]], "held_out.csv")
-
-
-def swap(options):
-    study = ins.open_study("reference", jobs=options.jobs, tasks=options.tasks.split(","))
-    plan = list(swap_plan(study.params))
-    study.run(each.job for each in plan)
-    forecasts = make_table(rows_of(plan, study.store), source=study.params.name)
-    save(swap_cells(pd.concat([study.table("swap"), forecasts])), "swap.csv")
-
-
 if __name__ == "__main__":
-    steps = {"tune": tune, "calibrate": fit_levels, "judge": judge, "swap": swap}
+    steps = {"tune": tune, "calibrate": fit_levels}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="+", choices=list(steps))
     parser.add_argument("--jobs", default=0, help="as for `instability sweep`")
-    parser.add_argument("--tasks", default="mpqa", help="for `swap`")
     arguments = parser.parse_args()
     for step in arguments.steps:
         steps[step](arguments)

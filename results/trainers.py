@@ -25,7 +25,7 @@ TRIALS = {
 
 def accuracies(algorithm, settings):
     changes = {f"{algorithm}_{name}": value for name, value in settings.items()}
-    study = ins.open_study(FOLDER / "next/reference.yml", tuning_dim=100, jobs=1, **SHORT_SEARCH, **changes)
+    study = ins.open_study("reference", tuning_dim=100, jobs=1, **SHORT_SEARCH, **changes)
     jobs = SentenceJobs(WordJobs(study.params))
     searches = {task: study.result(jobs.training(algorithm, task)["rate"]) for task in jobs.tasks}
     found = {task: 100 - min(dict(each["errors"])[each["rate"]][0]) for task, each in searches.items()}
