@@ -36,7 +36,8 @@ def headline_figure(cells: pd.DataFrame, floors: pd.DataFrame, origin: str) -> H
             "Spending memory on bits": partial(draw, by="bits", label="Bits an entry"),
             "Spending it on dimensions": partial(draw, by="dim", label="Dimensions"),
         },
-        f"Lower is more stable. Each bar is a mean over all the rest of the grid, on test sentences. {origin}",
+        f"Lower is more stable. Each bar is a mean over all the rest of the grid, on test sentences. "
+        f"The line is a mean over dimensions up to {floors['dim'].max()}. {origin}",
         "Bar chart of the share of predictions that change after retraining.",
         [
             Look("retrained on newer text", BLUE, glyph="■"),
