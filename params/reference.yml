@@ -102,7 +102,7 @@ remedy_dates: [wikipedia-2015-large, wikipedia-2018-large, wikipedia-2020-large]
 remedy_updates: 2
 remedy_share: 0.1
 remedy_text_examples: 30000
-keyed_algorithms: [cbow, mc, transe]
+keyed_algorithms: [cbow, glove, mc, transe]
 
 labels_scale: 0.1
 labels_svd_steps: 12

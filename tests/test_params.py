@@ -71,7 +71,7 @@ def test_a_file_extends_a_profile_and_anchors_its_paths(tmp_path):
     content = "\ufeffprofile: reference\r\ncorpus: text\r\ntasks: [mr, own.csv]\r\ncbow_sample: 1e-5\r\n"
     (tmp_path / "mine.yml").write_bytes(content.encode())
     params = load_params(tmp_path / "mine.yml")
-    assert (params.name, params.vocabulary, params.cbow_sample) == ("mine", 20_000, 1e-5)
+    assert (params.name, params.vocabulary, params.cbow_sample) == ("mine", 100_000, 1e-5)
     assert (params.corpus, params.old_corpus) == ((str(tmp_path / "text"),), ())
     assert params.tasks == ("mr", str(tmp_path / "own.csv"))
 
