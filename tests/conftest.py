@@ -15,7 +15,9 @@ from instability.params import load_params
 from instability.study import Study
 
 ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.pop("INSTABILITY_DATA", ROOT.parent / "shared" / "data"))
+_given_data = os.environ.pop("INSTABILITY_DATA", str(ROOT.parent / "shared" / "data"))
+# Under another name it reaches pytest's workers, and still not the code under test.
+DATA = Path(os.environ.setdefault("DATA_FOR_TESTS", _given_data))
 pytest.register_assert_rewrite("pages", "vector_files")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
