@@ -13,7 +13,7 @@ seeds: [0, 1, 2]
 anchor_dim: 800
 forecast_runs: 3
 
-# MC inherits quick's steps, at a quarter of the cost of the paper's. results/trainers.csv compares the two.
+# MC inherits quick's steps, which cost less than the paper's. results/trainers.csv compares the two.
 cbow_trainer: gensim
 cbow_rate: 0.05
 cbow_sample: 0.001
