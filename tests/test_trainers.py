@@ -52,16 +52,18 @@ def test_entries_are_the_counts_and_their_positive_pmi():
     np.testing.assert_allclose(as_dense(count_entries(upper, 0.9, 0)), counts * (counts >= 0.9), atol=1e-6)
 
 
-def toy_entries(random, count=23):
-    rows, columns = random.integers(6, size=(2, count), dtype=np.int32)
+def toy_entries(random, count=23, words=6):
+    rows, columns = random.integers(words, size=(2, count), dtype=np.int32)
     return rows, columns, random.uniform(0, 2, count).astype(np.float32)
 
 
-@pytest.mark.parametrize(("batch", "dim"), [(1, 3), (1, 16), (1, 39), (5, 9)])
-def test_an_mc_epoch_equals_autograd(batch, dim):
+# Among 6 words nearly every entry shares a row with another of its batch; among 30, about half do.
+@pytest.mark.parametrize("words", [6, 30])
+@pytest.mark.parametrize(("batch", "dim"), [(1, 3), (1, 16), (1, 39), (5, 9), (5, 39), (23, 16), (40, 16)])
+def test_an_mc_epoch_equals_autograd(batch, dim, words):
     random = np.random.default_rng(0)
-    rows, columns, targets = toy_entries(random)
-    vectors = random.normal(0, 1.5 / dim**0.5, (6, dim)).astype(np.float32)
+    rows, columns, targets = toy_entries(random, words=words)
+    vectors = random.normal(0, 1.5 / dim**0.5, (words, dim)).astype(np.float32)
     expected = torch.tensor(vectors, requires_grad=True)
     optimizer = torch.optim.SGD([expected], 0.03)
     for step in torch.arange(len(targets)).split(batch):

@@ -11,12 +11,12 @@ from scipy import sparse, special
 from instability.errors import InputError
 from instability.models.compiled import compiled
 from instability.models.draws import mix, uniform_rows
-from instability.models.lanes import prefetch
+from instability.models.lanes import LANES, padded, prefetch
 from instability.models.row_steps import adagrad_step, plain_step
 
 _HALF, _TWO = np.float32(0.5), np.float32(2)
 # Entries come in random order, so their rows are fetched from memory this many steps ahead.
-_LOOK_AHEAD = 4
+_LOOK_AHEAD, _BATCH_LOOK_AHEAD = 4, 12
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def train_mc(
         first = np.random.default_rng(seed).normal(0, 0.1 / np.sqrt(dim), (upper.shape[0], dim))
     else:
         first = special.ndtri(uniform_rows(keys, dim)) * 0.1 / np.sqrt(dim)
-    vectors = first.astype(np.float32)
+    # Rows of whole cache lines train faster if they also start on one.
+    vectors = first.astype(np.float32) if dim % LANES else padded(first)
     if start is not None:
         vectors[: len(start)] = start
     for epoch in range(epochs):
@@ -163,27 +164,41 @@ def mc_epoch(
     if batch == 1:
         return _mc_epoch_by_entry(vectors, rows, columns, targets, rate)
     dim, loss = vectors.shape[1], 0.0
+    uses = np.zeros(len(vectors), np.int32)
     before = np.empty((batch, 2, dim), np.float32)
-    steps = np.empty(batch, np.float32)
+    held, steps = np.empty(batch, np.intp), np.empty(batch, np.float32)
+    # The last batch may be short.
+    scales = _TWO * rate / np.array([batch, len(targets) % batch or batch], np.float32)
     for start in range(0, len(targets), batch):
-        size = min(batch, len(targets) - start)
-        for b in range(size):
-            ahead = min(start + b + _LOOK_AHEAD, len(targets) - 1)
-            prefetch(vectors, rows[ahead])
-            prefetch(vectors, columns[ahead])
-            i, j, error = rows[start + b], columns[start + b], -targets[start + b]
+        stop, waiting = min(start + batch, len(targets)), 0
+        for entry in range(start, stop):
+            uses[rows[entry]] += 1
+            uses[columns[entry]] += 1
+        for entry in range(start, stop):
+            ahead = min(entry + _BATCH_LOOK_AHEAD, len(targets) - 1)
+            i, j, error = rows[entry], columns[entry], -targets[entry]
             for t in range(dim):
                 error += vectors[i, t] * vectors[j, t]
-            for t in range(dim):
-                before[b, 0, t], before[b, 1, t] = vectors[i, t], vectors[j, t]
             loss += error * error
-            steps[b] = _TWO * rate * error / np.float32(size)
-        for b in range(size):
-            i, j, step = rows[start + b], columns[start + b], steps[b]
+            step = scales[int(stop == len(targets))] * error
+            # Most entries share no row with the rest of their batch, so their step need not wait for its end.
+            if uses[i] == 1 and uses[j] == 1:
+                plain_step(vectors, i, j, rows[ahead], columns[ahead], step)
+            else:
+                prefetch(vectors, rows[ahead])
+                prefetch(vectors, columns[ahead])
+                for t in range(dim):
+                    before[waiting, 0, t], before[waiting, 1, t] = vectors[i, t], vectors[j, t]
+                held[waiting], steps[waiting] = entry, step
+                waiting += 1
+        for b in range(waiting):
+            i, j, step = rows[held[b]], columns[held[b]], steps[b]
             for t in range(dim):
                 vectors[i, t] -= step * before[b, 1, t]
             for t in range(dim):
                 vectors[j, t] -= step * before[b, 0, t]
+        for entry in range(start, stop):
+            uses[rows[entry]] = uses[columns[entry]] = 0
     return loss / len(targets)
 
 
