@@ -13,7 +13,7 @@ seeds: [0, 1, 2]
 anchor_dim: 800
 forecast_runs: 3
 
-# MC inherits quick's steps, which cost less than the paper's. results/trainers.csv compares the two.
+# The paper's steps for GloVe and MC hold up at this scale: see results/trainers.csv.
 cbow_trainer: gensim
 cbow_rate: 0.05
 cbow_sample: 0.001
@@ -21,6 +21,10 @@ glove_epochs: 50
 glove_adagrad: stanford
 glove_rate: 0.01
 glove_x_max: 100
+mc_epochs: 50
+mc_rate: 0.2
+mc_decay_epochs: 20
+mc_batch: 128
 
 tasks: [sst2, mr, subj, mpqa]
 task_source: original
