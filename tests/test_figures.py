@@ -16,7 +16,7 @@ from instability.figures import criteria
 from instability.figures.panels import log_axis
 from instability.figures.sliders import budget_control
 from instability.figures.style import looks
-from instability.figures.tradeoff import dimension_at_both_ends, memory_panel
+from instability.figures.tradeoff import dimension_at_both_ends, dimension_by_algorithm, memory_panel
 from instability.sections import grid
 
 
@@ -58,6 +58,14 @@ def test_opposite_trends_at_two_precisions_are_both_told():
     text = dimension_at_both_ends(cells("dim * ((bits == 32) - 0.5)"))
     assert "at 1 bit it falls, with a slope of −2.00" in text
     assert "at 32 bits it rises, with a slope of +2.00" in text
+
+
+def test_opposite_trends_of_two_algorithms_are_both_told():
+    falling, rising = cells("-dim / 2").assign(algorithm="cbow"), cells("dim / 2").assign(algorithm="mc")
+    text = dimension_by_algorithm(pd.concat([falling, rising]), below=1000)
+    assert "For CBOW it falls, with a slope of −2.00" in text
+    assert "For MC it rises, with a slope of +2.00" in text
+    assert dimension_by_algorithm(falling, below=1000) == ""
 
 
 def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(tiny_study):

@@ -172,6 +172,19 @@ def dimension_at_both_ends(cells: pd.DataFrame, outcome: str = "disagreement") -
     return f"As the dimension grows, {', and '.join(clauses)}."
 
 
+def dimension_by_algorithm(cells: pd.DataFrame, below: float) -> str:
+    """Prose: one slope over all algorithms can hide one that dimension does not steady."""
+    if min(cells["algorithm"].nunique(), cells.loc[cells["memory"] < below, "dim"].nunique()) < 2:
+        return ""
+    clauses = [
+        f"For {name_of(str(algorithm))} it {sloping(doubling_slope(own, 'dim', below))}."
+        for algorithm, own in cells.groupby("algorithm")
+    ]
+    return " ".join(
+        ["Now fit each algorithm's disagreement against dimension, over the precisions.", *clauses]
+    )
+
+
 def quality_against_stability(cells: pd.DataFrame, origin: str) -> Html:
     styles = looks("algorithm", cells["algorithm"])
     return figure(
