@@ -12,6 +12,7 @@ from instability.data.sources import Folders
 from instability.data.triples import graph_sources, read_graph
 from instability.models.links import rank_triples
 from instability.models.transe import initial_model, train_epoch
+from instability.models.triple_draws import TripleDraws
 
 DIM, RATE, BATCHES = 50, 0.001, 100
 
@@ -22,10 +23,11 @@ def load(name):
 
 
 def train_ours(graph, epochs, seed=0):
-    model, random = initial_model(graph.entities, graph.relations, DIM, seed), np.random.default_rng(seed)
-    for _ in range(epochs):
-        train_epoch(model, graph.train, random, RATE, 1, BATCHES)
-    return model
+    model = initial_model(graph.entities, graph.relations, DIM, seed)
+    draws = TripleDraws(graph.train, graph.entities, BATCHES)
+    for epoch in range(epochs):
+        train_epoch(model, draws.plain(seed, epoch), RATE, 1)
+    return model.normalised()
 
 
 def pykeen_trainer(graph, seed=0):

@@ -15,7 +15,7 @@ from instability.models.cooccurrence import id_chunks
 from instability.models.draws import mix, sampling_table, word_keys
 from instability.models.factorize import train_glove, train_mc
 from instability.models.lanes import padded
-from instability.models.transe import keyed_batches
+from instability.models.triple_draws import TripleDraws
 from instability.remedies import train_keyed
 from instability.table import select
 
@@ -106,11 +106,13 @@ def test_a_triple_keeps_its_batch_and_false_twin_when_others_go():
     triples = np.unique(np.random.default_rng(0).integers(20, size=(900, 3), dtype=np.int32), axis=0)
 
     def examples(triples):
-        true, false, edges = keyed_batches(triples, 20, np.uint64(7), 10)
+        true, false, edges = TripleDraws(triples, 20, 10).keyed(7, 1)
         assert ((true != false).sum(axis=1) == 1).all() and (true != false).any(axis=0).tolist() == [1, 0, 1]
         return set(map(tuple, np.c_[true, false, np.repeat(range(10), np.diff(edges))]))
 
-    assert examples(triples[::2]) < examples(triples)
+    # A twin is drawn again only where it is one of the triples that went.
+    gone = set(map(tuple, triples[1::2]))
+    assert {each for each in examples(triples[::2]) if each[3:6] not in gone} < examples(triples)
 
 
 def test_train_keyed_repeats_and_barely_moves_for_one_more_line(tmp_path):

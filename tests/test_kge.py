@@ -7,7 +7,8 @@ from instability.data.text import read_text
 from instability.data.triples import graph_sources, index_triples, parse_triples, read_graph
 from instability.errors import InputError
 from instability.models.links import rank_scores, rank_triples
-from instability.models.transe import TransE, corrupt, initial_model, sgd_epoch, train_transe
+from instability.models.transe import TransE, initial_model, train_epoch, train_transe
+from instability.models.triple_draws import TripleDraws
 from instability.models.triplets import best_threshold, relation_thresholds, with_negatives
 from instability.sections.kge import GraphJobs
 from instability.table import select
@@ -75,31 +76,45 @@ def test_fb15k_237_has_its_sizes(real_data):
     assert sizes == [272_115, 17_535, 20_466, 14_541, 237]
 
 
-def test_a_transe_epoch_equals_autograd():
-    random = np.random.default_rng(0)
-    true, model = random_triples(random, 90, 30), initial_model(30, 3, 9, 0)
-    false = corrupt(true, 30, random)
-    assert ((true != false).sum(axis=1) == 1).all()
+def test_a_transe_epoch_equals_autograd_through_the_normalisation():
+    model = initial_model(30, 3, 9, 0)
+    true, false, edges = TripleDraws(random_triples(np.random.default_rng(0), 90, 30), 30, 6).plain(0, 1)
     entities, relations = (torch.tensor(m, requires_grad=True) for m in (model.entities, model.relations))
     optimizer = torch.optim.SGD([entities, relations], 0.01)
-    for batch in zip(torch.tensor(true).split(16), torch.tensor(false).split(16), strict=True):
-        near, far = ((entities[t[:, 0]] + relations[t[:, 1]] - entities[t[:, 2]]).abs().sum(1) for t in batch)
+    for batch in zip(*(torch.tensor(t).split(int(edges[1])) for t in (true, false)), strict=True):
+        units = torch.nn.functional.normalize(entities)
+        near, far = ((units[t[:, 0]] + relations[t[:, 1]] - units[t[:, 2]]).abs().sum(1) for t in batch)
         optimizer.zero_grad()
         (1 + near - far).relu().sum().backward()
         optimizer.step()
-        entities.data /= entities.data.norm(dim=1, keepdim=True)
-    sgd_epoch(
-        model.entities, model.relations, true, false, np.r_[0:90:16, 90], np.float32(0.01), np.float32(1)
-    )
+    train_epoch(model, (true, false, edges), 0.01, 1)
     np.testing.assert_allclose(model.entities, entities.detach(), atol=1e-5)
     np.testing.assert_allclose(model.relations, relations.detach(), atol=1e-5)
+
+
+def test_the_first_vectors_are_xaviers():
+    model = initial_model(5000, 1000, 50, 0)
+    for rows in (model.entities, model.relations):
+        expected = torch.nn.init.xavier_uniform_(torch.empty(rows.shape)).abs().max().item()
+        assert np.abs(rows).max() == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("draws", ["plain", "keyed"])
+def test_a_false_twin_is_no_training_triple_and_changes_either_end(draws):
+    triples = random_triples(np.random.default_rng(0), 3000, 40)
+    true, false, _ = getattr(TripleDraws(triples, 40, 5), draws)(0, 1)
+    known = set(map(tuple, triples.tolist()))
+    assert known.issuperset(map(tuple, true.tolist())) and known.isdisjoint(map(tuple, false.tolist()))
+    assert ((true != false).sum(axis=1) == 1).all()
+    assert (true != false).mean(axis=0) == pytest.approx([0.5, 0, 0.5], abs=0.04)
+    assert set(false[true[:, 0] != false[:, 0], 0]) == set(range(40))
 
 
 def test_early_stopping_keeps_the_best_check():
     seen, scores = [], iter([5, 3, 4, 4, 1])
 
     def validate(model):
-        seen.append(model.entities.copy())
+        seen.append(model.entities)
         return next(scores)
 
     settings = {"rate": 0.01, "margin": 1, "batches": 2, "epochs": 50, "check_every": 2, "patience": 2}
@@ -107,7 +122,7 @@ def test_early_stopping_keeps_the_best_check():
         initial_model(70, 3, 4, 0), random_triples(np.random.default_rng(0), 99), 0, validate, **settings
     )
     assert checks == [5, 3, 4, 4]
-    assert np.array_equal(best.entities, seen[1])
+    assert np.array_equal(best.normalised().entities, seen[1])
 
 
 @pytest.mark.parametrize(("dim", "largest"), [(5, 1), (400, 1), (30, 7)])

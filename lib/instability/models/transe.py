@@ -1,4 +1,4 @@
-"""TransE: a true triple should have a small L1 distance ‖head + relation − tail‖."""
+"""TransE as the paper's authors train it: a true triple has a small ‖head/‖head‖ + relation − tail/‖tail‖‖₁."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ import numpy as np
 
 from instability.errors import InputError
 from instability.models.compiled import compiled
-from instability.models.draws import mix, uniform, word_keys
 from instability.models.lanes import prefetch
+from instability.models.triple_draws import TripleDraws
 
 # Triples come in random order, so their rows are fetched from memory this many steps ahead.
 _LOOK_AHEAD = 2
@@ -16,8 +16,13 @@ _LOOK_AHEAD = 2
 
 @dataclass(frozen=True)
 class TransE:
+    """A stored entity keeps its own length. Distances and ranks are those of the `normalised` model."""
+
     entities: np.ndarray
     relations: np.ndarray
+
+    def normalised(self) -> "TransE":
+        return TransE(_units_and_lengths(self.entities)[0], self.relations)
 
     def distances(self, triples: np.ndarray) -> np.ndarray:
         heads, relations, tails = triples.T
@@ -25,60 +30,36 @@ class TransE:
         return np.abs(gaps).sum(axis=1)
 
 
+def _units_and_lengths(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)
+    return rows / lengths[:, None], lengths
+
+
 def initial_model(entities: int, relations: int, dim: int, seed: int) -> TransE:
-    rows = np.random.default_rng(seed).uniform(-1, 1, (entities + relations, dim))
-    rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
-    return TransE(rows[:entities], rows[entities:])
-
-
-def corrupt(triples: np.ndarray, entities: int, random: np.random.Generator) -> np.ndarray:
-    """Each triple with its head or its tail, by a fair coin, replaced by another entity."""
-    corrupted, rows = triples.copy(), np.arange(len(triples))
-    sides = 2 * random.integers(2, size=len(triples))
-    corrupted[rows, sides] = (triples[rows, sides] + random.integers(1, entities, len(triples))) % entities
-    return corrupted
-
-
-def plain_batches(
-    triples: np.ndarray, entities: int, random: np.random.Generator, batches: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """True triples in a new order, false ones and the batches' edges."""
-    true = np.take(triples, random.permutation(len(triples)), axis=0)
-    return true, corrupt(true, entities, random), np.r_[0 : len(true) : -(-len(true) // batches), len(true)]
-
-
-def train_epoch(
-    model: TransE, triples: np.ndarray, random: np.random.Generator, rate: float, margin: float, batches: int
-) -> float:
-    return _step_through(
-        model, plain_batches(triples, len(model.entities), random, batches), rate, margin, None
+    """Xavier's uniform start, so a large graph's vectors are far shorter than 1."""
+    random = np.random.default_rng(seed)
+    return TransE(
+        *(
+            (random.uniform(-1, 1, (rows, dim)) * np.sqrt(6 / (rows + dim))).astype(np.float32)
+            for rows in (entities, relations)
+        )
     )
 
 
-def _step_through(
-    model: TransE, batches: tuple[np.ndarray, ...], rate: float, margin: float, device: str | None
+def train_epoch(
+    model: TransE, batches: tuple[np.ndarray, ...], rate: float, margin: float, device: str | None = None
 ) -> float:
-    arguments: tuple = (model.entities, model.relations, *batches, np.float32(rate), np.float32(margin))
+    """SGD on each batch's summed margin loss, in place. `batches` is one of `TripleDraws`' epochs."""
+    units, lengths = _units_and_lengths(model.entities)
+    arguments: tuple = (units, lengths, model.relations, *batches, np.float32(rate), np.float32(margin))
     if device is None:
-        return sgd_epoch(*arguments)
-    from instability.models import transe_torch
+        loss = _sgd_epoch(*arguments)
+    else:
+        from instability.models.transe_torch import sgd_epoch
 
-    return transe_torch.sgd_epoch(*arguments, device=device)
-
-
-def keyed_batches(
-    triples: np.ndarray, entities: int, key: np.uint64, batches: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """True triples, false ones and the batches' edges. A triple's batch and false twin depend on it and `key` alone."""
-    heads, relations, tails = triples.T.astype(np.uint64)
-    keys = mix(mix(mix(key, heads), relations), tails)
-    batch = (uniform(keys) * batches).astype(np.min_scalar_type(batches))
-    order = np.argsort(batch, kind="stable")
-    true, rows = np.take(triples, order, axis=0), np.arange(len(triples))
-    shifts, sides = np.divmod((uniform(mix(keys[order], key)) * 2 * (entities - 1)).astype(np.int64), 2)
-    false = true.copy()
-    false[rows, 2 * sides] = (true[rows, 2 * sides] + 1 + shifts) % entities
-    return true, false, np.r_[0, np.cumsum(np.bincount(batch))]
+        loss = sgd_epoch(*arguments, device=device)
+    np.multiply(units, lengths[:, None], out=model.entities)
+    return loss
 
 
 def train_transe(
@@ -97,16 +78,14 @@ def train_transe(
     device: str | None = None,
 ) -> tuple[TransE, list[float]]:
     """The model at its lowest `validate` score, and each check's score. It stops after `patience` checks in vain."""
-    random, scores, best = np.random.default_rng([seed, 5]), list[float](), model
-    for epoch, key in enumerate(word_keys(map(str, range(epochs)), seed), 1):
-        if draws == "keyed":
-            examples = keyed_batches(triples, len(model.entities), key, batches)
-        else:
-            examples = plain_batches(triples, len(model.entities), random, batches)
-        if not np.isfinite(_step_through(model, examples, rate, margin, device)):
+    drawn = TripleDraws(triples, len(model.entities), batches)
+    epoch_of = drawn.keyed if draws == "keyed" else drawn.plain
+    scores, best = list[float](), model
+    for epoch in range(1, epochs + 1):
+        if not np.isfinite(train_epoch(model, epoch_of(seed, epoch), rate, margin, device)):
             raise InputError(f"training diverged in epoch {epoch}; lower kge_rates")
         if epoch % check_every == 0 or epoch == epochs:
-            scores.append(validate(model))
+            scores.append(validate(model.normalised()))
             checks_since_best = len(scores) - 1 - int(np.argmin(scores))
             if checks_since_best == 0:
                 best = TransE(model.entities.copy(), model.relations.copy())
@@ -116,8 +95,9 @@ def train_transe(
 
 
 @compiled
-def sgd_epoch(
-    entities: np.ndarray,
+def _sgd_epoch(
+    units: np.ndarray,
+    lengths: np.ndarray,
     relations: np.ndarray,
     true: np.ndarray,
     false: np.ndarray,
@@ -125,33 +105,31 @@ def sgd_epoch(
     rate: np.float32,
     margin: np.float32,
 ) -> float:
-    """SGD on each batch's summed margin loss, in place; entities return to unit length after each batch."""
-    dim, total = entities.shape[1], 0.0
-    entity_slopes, relation_slopes = np.zeros_like(entities), np.zeros_like(relations)
-    touched, signs = np.zeros(len(entities), np.bool_), np.empty(dim, np.float32)
+    """An entity is `units[e] * lengths[e]`, so that scoring a triple normalises nothing."""
+    dim, total = units.shape[1], 0.0
+    unit_slopes, relation_slopes = np.zeros_like(units), np.zeros_like(relations)
+    touched, signs = np.zeros(len(units), np.bool_), np.empty(dim, np.float32)
     for batch in range(len(edges) - 1):
         for row in range(edges[batch], edges[batch + 1]):
             ahead = min(row + _LOOK_AHEAD, len(true) - 1)
-            prefetch(entities, true[ahead, 0])
-            prefetch(entities, true[ahead, 2])
-            prefetch(entities, false[ahead, 2 if false[ahead, 0] == true[ahead, 0] else 0])
+            prefetch(units, true[ahead, 0])
+            prefetch(units, true[ahead, 2])
+            prefetch(units, false[ahead, 2 if false[ahead, 0] == true[ahead, 0] else 0])
             h, r, t, false_h, false_t = true[row, 0], true[row, 1], true[row, 2], false[row, 0], false[row, 2]
             loss = margin
             for i in range(dim):
-                loss += abs(entities[h, i] + relations[r, i] - entities[t, i])
-                loss -= abs(entities[false_h, i] + relations[r, i] - entities[false_t, i])
+                loss += abs(units[h, i] + relations[r, i] - units[t, i])
+                loss -= abs(units[false_h, i] + relations[r, i] - units[false_t, i])
             if loss <= 0:
                 continue
             total += float(loss)
             for head, tail, direction in ((h, t, np.float32(1)), (false_h, false_t, np.float32(-1))):
                 for i in range(dim):
-                    signs[i] = (
-                        direction if entities[head, i] + relations[r, i] > entities[tail, i] else -direction
-                    )
+                    signs[i] = direction if units[head, i] + relations[r, i] > units[tail, i] else -direction
                 for i in range(dim):
-                    entity_slopes[head, i] += signs[i]
+                    unit_slopes[head, i] += signs[i]
                 for i in range(dim):
-                    entity_slopes[tail, i] -= signs[i]
+                    unit_slopes[tail, i] -= signs[i]
                 for i in range(dim):
                     relation_slopes[r, i] += signs[i]
                 touched[head] = touched[tail] = True
@@ -159,15 +137,20 @@ def sgd_epoch(
             for i in range(dim):
                 relations[r, i] -= rate * relation_slopes[r, i]
                 relation_slopes[r, i] = 0
-        for e in range(len(entities)):
+        for e in range(len(units)):
             if touched[e]:
-                touched[e], square = False, np.float32(0)
+                # Through the normalisation, a slope loses its part along the entity, and is divided by its length.
+                touched[e], along, square = False, np.float32(0), np.float32(0)
                 for i in range(dim):
-                    entities[e, i] -= rate * entity_slopes[e, i]
-                    entity_slopes[e, i] = 0
+                    along += units[e, i] * unit_slopes[e, i]
+                step = rate / (lengths[e] * lengths[e])
                 for i in range(dim):
-                    square += entities[e, i] * entities[e, i]
-                scale = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+                    units[e, i] -= step * (unit_slopes[e, i] - along * units[e, i])
+                    unit_slopes[e, i] = 0
                 for i in range(dim):
-                    entities[e, i] *= scale
+                    square += units[e, i] * units[e, i]
+                growth = np.sqrt(square)
+                lengths[e] *= growth
+                for i in range(dim):
+                    units[e, i] /= growth
     return total / len(true)

@@ -11,7 +11,8 @@ _DISTANCES_AT_ONCE = 2**25
 
 
 def sgd_epoch(
-    entities: np.ndarray,
+    units: np.ndarray,
+    lengths: np.ndarray,
     relations: np.ndarray,
     true: np.ndarray,
     false: np.ndarray,
@@ -22,8 +23,9 @@ def sgd_epoch(
     device: str,
 ) -> float:
     make_torch_repeatable()
-    points, steps, triples = (
-        to_device(a, device) for a in (entities, relations, np.stack([true, false], dtype=np.int64))
+    points, sizes, steps, triples = (
+        to_device(a, device)
+        for a in (units, lengths[:, None], relations, np.stack([true, false], dtype=np.int64))
     )
     directions, total = to_device(np.array([[1], [-1]], np.float32), device), torch.zeros((), device=device)
     for start, stop in pairwise(edges.tolist()):
@@ -35,13 +37,13 @@ def sgd_epoch(
         signs = (torch.where(moved > targets, 1.0, -1.0) * weights[:, :, None]).flatten(0, 1)
         ends = torch.cat([heads.flatten(), tails.flatten()])
         slopes = torch.zeros_like(points).index_add_(0, ends, torch.cat([signs, -signs]))
-        touched = torch.zeros_like(points[:, 0]).index_add_(0, ends, weights.abs().flatten().repeat(2)) > 0
         steps -= float(rate) * torch.zeros_like(steps).index_add_(0, kinds.flatten(), signs)
-        points = torch.where(
-            touched[:, None], torch.nn.functional.normalize(points - float(rate) * slopes), points
-        )
+        across = slopes - (slopes * points).sum(dim=1, keepdim=True) * points
+        points = points - float(rate) / sizes**2 * across
+        growth = points.norm(dim=1, keepdim=True)
+        points, sizes = points / growth, sizes * growth
         total += losses.sum()
-    entities[:], relations[:] = to_numpy(points), to_numpy(steps)
+    units[:], lengths[:], relations[:] = to_numpy(points), to_numpy(sizes[:, 0]), to_numpy(steps)
     return total.item() / len(true)
 
 

@@ -3,9 +3,16 @@
 import numpy as np
 
 from instability.models.links import TIE_TOLERANCE
-from instability.models.transe import corrupt
 
 _MOST_REDRAWS = 100
+
+
+def corrupt(triples: np.ndarray, entities: int, random: np.random.Generator) -> np.ndarray:
+    """Each triple with its head or its tail, by a fair coin, replaced by another entity."""
+    corrupted, rows = triples.copy(), np.arange(len(triples))
+    sides = 2 * random.integers(2, size=len(triples))
+    corrupted[rows, sides] = (triples[rows, sides] + random.integers(1, entities, len(triples))) % entities
+    return corrupted
 
 
 def with_negatives(

@@ -100,7 +100,7 @@ def _checked(graph: Artifact, count: int, seed: int) -> np.ndarray:
     return _sample(graph["valid"], count or len(graph["valid"]), seed)
 
 
-@stage("transe", version=1, on_gpu=True)
+@stage("transe", version=2, on_gpu=True)
 def train_graph(
     work: Work,
     graph: Artifact,
@@ -130,7 +130,7 @@ def train_graph(
     return {**vars(model), "checks": ranks, "score": -min(ranks)}
 
 
-@stage("graph tasks", version=1, on_gpu=True)
+@stage("graph tasks", version=2, on_gpu=True)
 def evaluate_graph(
     work: Work,
     old: Artifact,
@@ -147,7 +147,8 @@ def evaluate_graph(
 
     clips = {name: best_clip(old[name], bits) for name in ("entities", "relations")}
     models = [
-        TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())) for side in (old, new)
+        TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())).normalised()
+        for side in (old, new)
     ]
     rows = _triplet_rows(models, graph, sample_seed, false_triplets)
     for split, triples in (("valid", _checked(graph, check_triples, sample_seed)), ("test", graph["test"])):
