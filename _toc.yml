@@ -5,7 +5,6 @@ parts:
     chapters:
       - file: tradeoff
       - file: theory
-      - file: forecast
       - file: measures
       - file: selection
       - file: authors

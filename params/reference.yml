@@ -11,7 +11,6 @@ dims: [25, 50, 100, 200, 400, 800]
 bits: [1, 2, 4, 8, 16, 32]
 seeds: [0, 1, 2]
 anchor_dim: 800
-forecast_runs: 3
 
 # The paper's steps for GloVe and MC hold up at this scale: see results/trainers.csv.
 cbow_trainer: gensim

@@ -89,3 +89,12 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
     write_text(tmp_path / "link", "new")
     assert (tmp_path / "link").is_symlink()
     assert ((tmp_path / "file").read_text(), (tmp_path / "file").stat().st_mode) == ("new", mode)
+
+
+def test_a_table_with_the_withdrawn_forecasts_rows_opens_and_keeps_them(tiny_study, tmp_path):
+    text = (
+        "source,section,variant,algorithm,dim,bits,seed,task,split,metric,setting,value,format_version\n"
+        "tiny,forecast,base,mc,800,4,2,sst2,none,forecast_texts,none,7.5,1\n"
+    )
+    (tmp_path / "results.csv").write_text(text)
+    assert run_sweep(tiny_study(), ["kge"], tmp_path).read_text().startswith(text)

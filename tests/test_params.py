@@ -2,7 +2,7 @@ import pytest
 
 from instability.book.parameter_page import reference_page
 from instability.errors import InputError
-from instability.notebook import given_parameters
+from instability.notebook import given_parameters, open_study
 from instability.params import Params, load_params, profile_names
 
 
@@ -103,3 +103,13 @@ def test_only_the_latest_parameters_cells_count():
 def test_a_path_that_is_not_beside_the_file_is_left_for_the_data_folder(tmp_path):
     (tmp_path / "mine.yml").write_text("corpus: elsewhere.txt\n")
     assert load_params(tmp_path / "mine.yml").corpus == ("elsewhere.txt",)
+
+
+def test_a_params_file_with_the_withdrawn_forecasts_key_opens_with_its_other_values(tmp_path):
+    path = tmp_path / "mine.yml"
+    path.write_text("params_version: 1\nforecast_runs: 3\ndims: [25]\n")
+    assert load_params(path).differences(load_params("quick")) == ["dims"]
+    # papermill's -f passes the file's keys one by one.
+    cell = {"params_version": 1, "forecast_runs": 3, "dims": [25]}
+    source = "# Parameters\n" + "\n".join(f"{name} = {value}" for name, value in cell.items())
+    assert open_study({"In": [source], **cell}, "theory").params.dims == (25,)

@@ -17,7 +17,6 @@ from instability.measures.overlap import eigenspace_overlap
 from instability.measures.pip import pip_loss
 from instability.practice.choice import choose
 from instability.practice.comparison import compare
-from instability.practice.forecasting import Forecast, forecast
 from instability.practice.loading import load
 from instability.quantization import best_clip, quantize
 
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 __all__ = [
     "Adapter",
     "Embedding",
-    "Forecast",
     "InputError",
     "align",
     "best_clip",
@@ -36,7 +34,6 @@ __all__ = [
     "eigenspace_instability",
     "eigenspace_overlap",
     "fit_adapter",
-    "forecast",
     "knn_overlap",
     "load",
     "load_adapter",

@@ -95,8 +95,8 @@ def open_study(namespace: dict[str, Any], chapter: str | None = None) -> Study:
         if meant and meant[0] not in given:
             raise InputError(note)
         notes += [f"**{plain(note)}**"] * (name in given)
-    values = study.params.model_dump(mode="json")
-    values = {name: values[name] for name in names if name not in ("profile", "params_version")}
+    values = study.params.model_dump(mode="json", exclude={"profile", "params_version"})
+    values = {name: values[name] for name in names if name in values}
     listing = "; ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())
     say("\n\n".join([plain(f"This is {study.label}{': ' * bool(values)}{listing}."), *notes]), passing=True)
     return study

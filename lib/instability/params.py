@@ -18,6 +18,9 @@ from instability.sections.params import Params
 
 __all__ = ["Params", "load_params", "profile_names"]
 
+# Keys of earlier releases whose experiments are gone. They changed no other result, so they are dropped.
+_WITHDRAWN = {"forecast_runs"}
+
 
 def profile_names() -> list[str]:
     return sorted(path.stem for path in (project_root() / "params").glob("*.yml"))
@@ -34,6 +37,7 @@ def load_params(profile: str | Path = "quick", overrides: Mapping[str, Any] | No
 
 
 def _overlay(base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    layer = {key: value for key, value in layer.items() if key not in _WITHDRAWN}
     for key in layer:
         if key not in Params.model_fields:
             raise InputError(

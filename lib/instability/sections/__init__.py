@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 CHAPTERS: dict[str, tuple[str, ...]] = {
     "tradeoff": ("sentences", "floor", "entities"),
     "theory": ("theory",),
-    "forecast": ("sentences", "measures", "forecast"),
     "measures": ("sentences", "measures"),
     "selection": ("sentences", "measures"),
     "kge": ("kge",),

@@ -60,9 +60,6 @@ def _words(job: Job) -> Cost | None:
         case "measures":
             dim, width = given["pair"]["old"].settings["dim"], given["anchors"].settings["dim"]
             return Cost(given["words"] * (2e-5 + dim * (given["queries"] + 2 * width + 2 * dim) * 1e-10), 5e4)
-        case "forecast":
-            dim, width = given["pair"]["old"].settings["dim"], given["anchors"]["old"].settings["dim"]
-            return Cost((1 + len(given["tasks"])) * dim * (4e-4 + (dim + width) * 1e-6))
         case "theory labels":
             return Cost(given["words"] ** 3 * 4e-10, 8 * given["words"] * (given["words"] + given["draws"]))
         case "theory check":

@@ -11,7 +11,6 @@ from instability.sections.embeddings import GridParams, TrainerParams
 from instability.sections.entities import NerParams
 from instability.sections.fields import PATHS, Group, Natural
 from instability.sections.floor import FloorParams
-from instability.sections.forecast import ForecastParams
 from instability.sections.keyed import KeyedParams
 from instability.sections.kge import GraphParams
 from instability.sections.labels import LabelParams
@@ -53,7 +52,6 @@ class Params(
     NerParams,
     MeasureParams,
     TheoryParams,
-    ForecastParams,
     GraphParams,
     BertParams,
     RetrainedParams,
