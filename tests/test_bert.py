@@ -6,7 +6,9 @@ import pytest
 import torch
 
 import synthetic
+from instability.errors import InputError
 from instability.models import bert
+from instability.models.published_bert import cut_bert, published_pieces
 from instability.models.wordpiece import CLS, MASK, SEP, learn_pieces, piece_encoder
 from instability.sections.bert import BertJobs, _frozen
 from instability.table import select
@@ -44,8 +46,9 @@ def test_pretraining_learns_and_resumes_from_a_checkpoint(tmp_path, monkeypatch)
 
         calls.clear()
         monkeypatch.setattr(bert, "masked_loss", counted)
-        model = bert.new_bert(50, 8, 3, 8, 0.1, 0, "cpu")
-        return bert.pretrain(model, ids, bert.Masking(32, 8, 0.15, 50), 30, 0.03, 0, "cpu", **saving)
+        model, masking = bert.new_bert(50, 8, 3, 8, 0.1, 0, "cpu"), bert.Masking(32, 8, 0.15, 50)
+        bert.start_from_frequencies(model, ids, masking, "cpu")
+        return bert.pretrain(model, ids, masking, 30, 0.03, 0, "cpu", **saving)
 
     curve, held_out = train()
     steps = len(calls)
@@ -107,3 +110,59 @@ def test_swapping_encoders_from_local_folders(tiny_study, tmp_path):
         {32},
     )
     assert changes["value"].min() > 0
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """A synthetic stand-in for a published BERT, whose special pieces are not the first."""
+    from transformers import BertTokenizer
+
+    folder, pieces = tmp_path_factory.mktemp("published"), [*learn_pieces(LINES, COUNTS, 400), "'", "e"][::-1]
+    network = bert.new_bert(len(pieces), 32, 2, 32, 0, 0, "cpu", heads=4)
+    torch.nn.init.normal_(network.cls.predictions.bias)
+    network.save_pretrained(folder)
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    return folder
+
+
+def test_a_bert_that_is_cut_to_its_own_size_reads_and_predicts_as_published(published):
+    from transformers import AutoTokenizer, BertForMaskedLM
+
+    tokenizer, (pieces, uncased) = AutoTokenizer.from_pretrained(published), published_pieces(published)
+    text = "A79 É b1'a2"
+    ours, theirs = [CLS, *piece_encoder(pieces, uncased)(text.split()), SEP], tokenizer(text)["input_ids"]
+    assert [pieces[i] for i in ours] == tokenizer.convert_ids_to_tokens(theirs) and "e" in tokenizer.tokenize(
+        text
+    )
+    found = cut_bert(published, 32, 2, 16, 0, "cpu")[0].eval()(torch.tensor([ours])).logits
+    expected = BertForMaskedLM.from_pretrained(published)(torch.tensor([theirs])).logits
+    torch.testing.assert_close(found, expected[..., tokenizer.convert_tokens_to_ids(pieces)])
+
+
+def test_a_narrow_cut_keeps_the_first_heads_whole(published):
+    (whole, _), (narrow, shape) = (cut_bert(published, width, 1, 16, 0, "cpu") for width in (32, 16))
+    queries = [m.bert.encoder.layer[0].attention.self.query.weight for m in (whole, narrow)]
+    assert shape["heads"] == 2 and torch.equal(queries[0][:16, :16], queries[1])
+
+
+@pytest.mark.parametrize(
+    ("width", "layers", "cause"), [(64, 1, "only 32"), (12, 1, "multiples of 8"), (8, 3, "only 2")]
+)
+def test_a_cut_that_does_not_fit_is_refused(published, width, layers, cause):
+    with pytest.raises(InputError, match=cause):
+        cut_bert(published, width, layers, 16, 0, "cpu")
+
+
+def test_a_pair_branches_from_a_start_that_has_settled(tiny, tiny_study, published, tmp_path):
+    settings = {"bert_start": str(published), "bert_layers": 1, "bert_settled_fall": 0.2}
+    study = tiny_study(**settings)
+    table = study.table("bert")
+    falls = -np.diff(select(table, metric="settling_loss")["value"])
+    assert len(falls) > 1 and (falls[:-1] >= 0.2).all() and falls[-1] < 0.2
+    assert select(table, metric=["held_out_fall_old", "held_out_fall_new"])["value"].max() < falls[0] / 2
+    old, new = BertJobs(study.params).pair(16, 0).values()
+    assert old.arguments["start"].key == new.arguments["start"].key
+    assert study.result(old)["curve"] != study.result(new)["curve"]
+    (tmp_path / "copy.gz").write_bytes(gzip.compress((tiny.parent / "corpus.txt").read_bytes()))
+    same = tiny_study(**settings, old_corpus=str(tmp_path / "copy.gz")).table("bert")
+    assert select(same, metric="disagreement")["value"].tolist() == [0] * 4

@@ -55,9 +55,10 @@ def new_bert(
     seed: int,
     device: str,
     attention: str = "plain",
+    heads: int = 0,
 ) -> Any:
     most_heads = max(width // _HEAD_WIDTH, _LOCAL_HEADS if attention == "local" else 2)
-    heads = next(count for count in range(most_heads, 0, -1) if width % count == 0)
+    heads = heads or next(count for count in range(most_heads, 0, -1) if width % count == 0)
     config = BertConfig(
         vocab_size=pieces,
         hidden_size=width,
@@ -94,9 +95,26 @@ def masked_loss(model: Any, drawn: tuple[np.ndarray, ...], device: str) -> torch
     return -model.cls(states).log_softmax(dim=1).gather(1, answers[:, None]).mean()
 
 
-def _start_from_frequencies(model: Any, ids: np.ndarray, pieces: int, device: str) -> None:
+def _split(ids: np.ndarray, masking: Masking) -> tuple[np.ndarray, np.ndarray]:
+    """The text to train on, and the text that is held out."""
+    held_out = max(round(len(ids) * _HELD_OUT_SHARE), masking.length)
+    if len(ids) < 2 * held_out:
+        raise InputError(f"the corpus has {len(ids)} pieces, too few for bert_length {masking.length}")
+    return ids[:-held_out], ids[-held_out:]
+
+
+def held_out_loss(model: Any, ids: np.ndarray, masking: Masking, device: str) -> float:
+    """The same windows and hidden pieces each time, so that two losses differ by the networks alone."""
+    held_out, random = _split(ids, masking)[1], np.random.default_rng(0)
+    model.eval()
+    with torch.no_grad():
+        drawn = (masking.draw(held_out, random) for _ in range(_HELD_OUT_BATCHES))
+        return float(np.mean([masked_loss(model, batch, device).item() for batch in drawn]))
+
+
+def start_from_frequencies(model: Any, ids: np.ndarray, masking: Masking, device: str) -> None:
     """Left to learn which pieces are common, a small network spends its whole output on that, and stalls."""
-    counts = np.bincount(ids[:_COUNTED_PIECES], minlength=pieces) + 1
+    counts = np.bincount(_split(ids, masking)[0][:_COUNTED_PIECES], minlength=masking.pieces) + 1
     with torch.no_grad():
         model.cls.predictions.decoder.bias.copy_(to_device(np.log(counts / counts.sum()), device))
 
@@ -112,10 +130,7 @@ def pretrain(
     **saving: Path | float,
 ) -> tuple[list[tuple[int, float]], float]:
     """Returns the loss curve as (step, mean loss since the last point), and the loss on held-out text."""
-    held_out = max(round(len(ids) * _HELD_OUT_SHARE), masking.length)
-    if len(ids) < 2 * held_out:
-        raise InputError(f"the corpus has {len(ids)} pieces, too few for bert_length {masking.length}")
-    _start_from_frequencies(model, ids[:-held_out], masking.pieces, device)
+    text = _split(ids, masking)[0]
     ends = (
         np.linspace(0, steps, min(steps, max(_FEWEST_ROUNDS, steps // _LONGEST_ROUND)) + 1)
         .round()
@@ -125,7 +140,7 @@ def pretrain(
 
     def losses(random: np.random.Generator, round_index: int) -> Iterator[torch.Tensor]:
         for _ in range(ends[round_index], ends[round_index + 1]):
-            yield masked_loss(model, masking.draw(ids[:-held_out], random), device)
+            yield masked_loss(model, masking.draw(text, random), device)
 
     # A tenth of the steps warm up, and then the rate falls linearly.
     factors = np.minimum(progress / 0.1, (1 - progress) / 0.9).tolist()
@@ -140,10 +155,25 @@ def pretrain(
         rate_factors=factors,
         **saving,  # type: ignore[arg-type]
     )
-    random = np.random.default_rng(0)
-    with torch.no_grad():
-        checks = [
-            masked_loss(model, masking.draw(ids[-held_out:], random), device).item()
-            for _ in range(_HELD_OUT_BATCHES)
-        ]
-    return list(zip(ends[1:].tolist(), history["losses"], strict=True)), float(np.mean(checks))
+    curve = list(zip(ends[1:].tolist(), history["losses"], strict=True))
+    return curve, held_out_loss(model, ids, masking, device)
+
+
+def settle(
+    model: Any,
+    ids: np.ndarray,
+    masking: Masking,
+    steps: int,
+    rate: float,
+    fall: float,
+    rounds: int,
+    device: str,
+) -> list[float]:
+    """Pre-trains again and again, until that lowers the held-out loss by less than `fall`. Returns each loss."""
+    losses = [held_out_loss(model, ids, masking, device)]
+    for count in range(rounds):
+        # No run's own seed is this large, so a pair never repeats these windows and masks.
+        losses.append(pretrain(model, ids, masking, steps, rate, 2**31 + count, device)[1])
+        if losses[-2] - losses[-1] < fall:
+            break
+    return losses

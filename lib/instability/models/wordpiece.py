@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 CLS, SEP, MASK = (SPECIAL.index(name) for name in ("[CLS]", "[SEP]", "[MASK]"))
@@ -33,12 +33,21 @@ def learn_pieces(lines: Iterable[str], counts: Mapping[str, int], size: int) -> 
     return sorted(vocabulary, key=vocabulary.__getitem__)
 
 
-def piece_encoder(pieces: list[str]) -> Callable[[Iterable[str]], list[int]]:
-    """A function from tokens to the ids of their pieces."""
+def piece_encoder(pieces: list[str], uncased: bool | None = None) -> Callable[[Iterable[str]], list[int]]:
+    """A function from tokens to the ids of their pieces.
+
+    A published BERT is `uncased` or not, and its own rules then clean each token and split off punctuation.
+    """
     model = models.WordPiece({piece: i for i, piece in enumerate(pieces)}, unk_token="[UNK]")
+    cleaner, splitter = normalizers.BertNormalizer(lowercase=bool(uncased)), pre_tokenizers.BertPreTokenizer()
+
+    def words_of(token: str) -> list[str]:
+        if uncased is None:
+            return [token]
+        return [word for word, _ in splitter.pre_tokenize_str(cleaner.normalize_str(token))]
 
     @lru_cache(maxsize=2**20)
     def of_token(token: str) -> list[int]:
-        return [piece.id for piece in model.tokenize(token)]
+        return [piece.id for word in words_of(token) for piece in model.tokenize(word)]
 
     return lambda tokens: [i for token in tokens for i in of_token(token)]

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from instability.data.corpora import token_lines
+from instability.data.corpora import corpus_source, token_lines
+from instability.data.models import encoder_source
+from instability.data.sources import Source
 from instability.data.splits import HELD_OUT, TRAIN
 from instability.data.tokens import tokenize
-from instability.machine.device import to_numpy
+from instability.machine.device import to_device, to_numpy
 from instability.models.scores import percent
 from instability.pipeline.jobs import Job, Output, Work, stage
 from instability.pipeline.store import Artifact
 from instability.quantization import best_clips, quantize
-from instability.sections import Measurement, grid
+from instability.sections import Measurement, folders_of, grid
 from instability.sections.corpus import TOKENS_FILE
 from instability.sections.embeddings import WordJobs
 from instability.sections.fields import (
@@ -28,6 +30,8 @@ from instability.sections.fields import (
     Count,
     Counts,
     Group,
+    Natural,
+    Positive,
     Precisions,
     Probability,
     Rates,
@@ -75,15 +79,25 @@ class BertParams(Group):
     """AdamW's peak learning rates to choose from, by held-out loss. A single rate skips the search."""
     bert_tuning_width: Count = 32
     """The width at which the pre-training rate and the linear model's rate are chosen."""
+    bert_start: Annotated[str, PATHS] = ""
+    """A published BERT to cut and pre-train further, with its own pieces: `owner/name@revision` or a folder."""
+    bert_settling_corpus: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
+    """The text on which a cut network settles before the pair branches from it. An empty list takes the old text."""
+    bert_settled_fall: Positive = 0.1
+    """A cut network has settled when `bert_steps` more steps lower its held-out loss by less than this."""
+    bert_settling_rounds: Natural = 12
+    """The most rounds of `bert_steps` that settling may take."""
     bert_swap: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
     """An old and a new pretrained encoder, each a hub name or a folder. An empty list leaves the swap out."""
 
     @model_validator(mode="after")
-    def _two_encoders(self) -> Self:
+    def _settings_fit_together(self) -> Self:
         if len(self.bert_swap) not in (0, 2):
             raise ValueError(
                 f"bert_swap must name two encoders, the old and the new, not {len(self.bert_swap)}"
             )
+        if self.bert_start and self.bert_attention != "plain":
+            raise ValueError("bert_attention must be plain with bert_start, whose weights were trained so")
         return self
 
 
@@ -96,11 +110,19 @@ def learn_wordpieces(work: Work, corpus: Artifact, size: int) -> Output:
     }
 
 
+@stage("published pieces", version=1)
+def read_pieces(work: Work, model: Source) -> Output:
+    from instability.models.published_bert import published_pieces
+
+    pieces, uncased = published_pieces(model.fetch()[0])
+    return {"pieces": pieces, "uncased": uncased}
+
+
 @stage("piece ids", version=1)
 def encode_corpus(work: Work, corpus: Artifact, pieces: Artifact) -> Output:
     from instability.models.wordpiece import piece_encoder
 
-    encode = piece_encoder(pieces["pieces"])
+    encode = piece_encoder(pieces["pieces"], pieces.get("uncased", None))
     with (work.folder / _IDS_FILE).open("wb") as out:
         for line in token_lines(corpus.path(TOKENS_FILE)):
             out.write(np.array(encode(line), np.int32).tobytes())
@@ -111,9 +133,48 @@ def encode_corpus(work: Work, corpus: Artifact, pieces: Artifact) -> Output:
 def encode_task(work: Work, task: Artifact, pieces: Artifact, lowercase: bool, length: int) -> Output:
     from instability.models.wordpiece import CLS, SEP, piece_encoder
 
-    encode = piece_encoder(pieces["pieces"])
+    encode = piece_encoder(pieces["pieces"], pieces.get("uncased", None))
     sentences = [[CLS, *encode(tokenize(text, lowercase))[: length - 2], SEP] for text in task["texts"]]
     return {"sentences": sentences, "labels": task["labels"], "splits": task["splits"]}
+
+
+def _reading(text: Artifact, settings: dict[str, Any]) -> tuple[np.ndarray, Any]:
+    """The text's pieces, and how batches are drawn from them."""
+    from instability.models.bert import Masking
+
+    masking = Masking(settings["batch"], settings["length"], settings["masked"], text["pieces"])
+    return np.memmap(text.path(_IDS_FILE), np.int32, "r"), masking
+
+
+def _weights(model: Any) -> Output:
+    return {name: to_numpy(tensor) for name, tensor in model.state_dict().items()}
+
+
+def _with_weights(model: Any, stored: Artifact, device: str) -> Any:
+    model.load_state_dict({name: to_device(stored[name], device) for name in model.state_dict()})
+    return model
+
+
+@stage("settled bert", version=1, on_gpu=True)
+def settle_bert(
+    work: Work,
+    model: Source,
+    text: Artifact,
+    dim: int,
+    rate: Artifact | float,
+    steps: int,
+    fall: float,
+    rounds: int,
+    settings: dict[str, Any],
+) -> Output:
+    """Cutting hurts a narrow network most. Settling leaves each width with about as little still to learn."""
+    from instability.models.bert import settle
+    from instability.models.published_bert import cut_bert
+
+    sizes = {key: settings[key] for key in ("layers", "length", "dropout")}
+    network, shape = cut_bert(model.fetch()[0], dim, **sizes, device=work.device)
+    losses = settle(network, *_reading(text, settings), steps, rate_of(rate), fall, rounds, work.device)
+    return _weights(network) | {"shape": shape, "losses": losses, "score": -losses[-1]}
 
 
 @stage("bert", version=1, on_gpu=True)
@@ -125,21 +186,26 @@ def pretrain_bert(
     rate: Artifact | float,
     steps: int,
     settings: dict[str, Any],
+    start: Artifact | None = None,
 ) -> Output:
-    """With no steps, this is the untrained network that pre-training starts from."""
-    from instability.models.bert import Masking, new_bert, pretrain
+    """With no steps and no `start`, this is the untrained network."""
+    from instability.models.bert import held_out_loss, new_bert, pretrain, start_from_frequencies
 
+    ids, masking = _reading(text, settings)
     shape = {"pieces": text["pieces"], "width": dim} | {
         key: settings[key] for key in ("layers", "length", "dropout", "attention") if key in settings
     }
-    model = new_bert(**shape, seed=seed, device=work.device)
-    masking = Masking(settings["batch"], settings["length"], settings["masked"], text["pieces"])
-    ids = np.memmap(text.path(_IDS_FILE), np.int32, "r")
+    shape = start["shape"] if start else shape
+    model, before = new_bert(**shape, seed=seed, device=work.device), {}
+    if start:
+        loss = held_out_loss(_with_weights(model, start, work.device), ids, masking, work.device)
+        before = {"first_loss": loss, "settling": start["losses"]}
+    else:
+        start_from_frequencies(model, ids, masking, work.device)
     curve, loss = pretrain(
         model, ids, masking, steps, rate_of(rate), seed, work.device, checkpoint=work.scratch / "state.pt"
     )
-    weights = {name: to_numpy(tensor) for name, tensor in model.bert.state_dict().items()}
-    return weights | {"shape": shape, "curve": curve, "score": -loss}
+    return _weights(model.bert) | before | {"shape": shape, "curve": curve, "score": -loss}
 
 
 @stage("bert losses", version=1)
@@ -147,16 +213,18 @@ def record_losses(work: Work, old: Artifact, new: Artifact, untrained: Artifact)
     """The curves alone, apart from the weights."""
     sides = {"old": old, "new": new, "untrained": untrained}
     rows = [{"metric": f"held_out_loss_{side}", "value": -bert["score"]} for side, bert in sides.items()]
+    if "settling" in old:
+        for side, bert in (("old", old), ("new", new)):
+            rows.append({"metric": f"held_out_fall_{side}", "value": bert["first_loss"] + bert["score"]})
+        for count, loss in enumerate(old["settling"]):
+            rows.append({"metric": "settling_loss", "setting": count, "value": loss})
     return {"rows": rows, "old": old["curve"], "new": new["curve"]}
 
 
 def _frozen(bert: Artifact, device: str) -> Any:
-    from instability.machine.device import to_device
     from instability.models.bert import new_bert
 
-    model = new_bert(**bert["shape"], seed=0, device=device).bert
-    model.load_state_dict({name: to_device(bert[name], device) for name in model.state_dict()})
-    return model
+    return _with_weights(new_bert(**bert["shape"], seed=0, device=device).bert, bert, device)
 
 
 def _clips(model: Any, task: Artifact, precisions: Sequence[int], device: str) -> dict[int, float]:
@@ -230,7 +298,13 @@ class BertJobs:
         return WordJobs.on_share(self.params, self.params.bert_corpus_share)
 
     @cached_property
+    def published(self) -> Source:
+        return encoder_source(self.params.bert_start, folders_of(self.params))
+
+    @cached_property
     def pieces(self) -> Job:
+        if self.params.bert_start:
+            return read_pieces(model=self.published)
         return learn_wordpieces(corpus=self.words.old_corpus, size=self.params.bert_pieces)
 
     @cached_property
@@ -244,24 +318,43 @@ class BertJobs:
         return {name: encode_task(task=task, **settings) for name, task in jobs.items()}
 
     @cached_property
+    def settings(self) -> dict[str, Any]:
+        names = ("layers", "length", "dropout", "batch", "masked", "attention")
+        return self.params.arguments(**{name: f"bert_{name}" for name in names})
+
+    @cached_property
     def rate(self) -> Job | float:
-        params, old = self.params, self.words.old_corpus
+        params, old, width = self.params, self.words.old_corpus, self.params.bert_tuning_width
+        if params.bert_start:
+            return tuned_rate(params.bert_rates, [0], lambda rate, _: self.settled(width, rate, rounds=1))
         return tuned_rate(
-            params.bert_rates,
-            params.tuning_seeds,
-            lambda rate, seed: self.bert(old, params.bert_tuning_width, seed, rate),
+            params.bert_rates, params.tuning_seeds, lambda rate, seed: self.bert(old, width, seed, rate)
         )
 
-    def bert(
-        self, corpus: Job, dim: int, seed: int, rate: Job | float | None = None, trained: bool = True
-    ) -> Job:
-        params, steps = self.params, self.params.bert_steps * trained
-        text = encode_corpus(corpus=corpus, pieces=self.pieces)
-        names = ("layers", "length", "dropout", "batch", "masked", "attention")
-        settings = params.arguments(**{name: f"bert_{name}" for name in names})
-        return pretrain_bert(
-            text=text, dim=dim, seed=seed, rate=rate or self.rate, steps=steps, settings=settings
+    def settled(self, dim: int, rate: Job | float, rounds: int) -> Job:
+        params, corpus = self.params, self.words.old_corpus
+        if params.bert_settling_corpus:
+            text = corpus_source(params.bert_settling_corpus, folders_of(params), "bert_settling_corpus")
+            corpus = self.words.corpus(text, 0, self.words.params.corpus_share)
+        return settle_bert(
+            model=self.published,
+            text=encode_corpus(corpus=corpus, pieces=self.pieces),
+            dim=dim,
+            rate=rate,
+            steps=params.bert_steps,
+            fall=params.bert_settled_fall,
+            rounds=rounds,
+            settings=self.settings,
         )
+
+    def bert(self, corpus: Job, dim: int, seed: int, rate: Job | float | None = None) -> Job:
+        params, rate = self.params, rate or self.rate
+        start = {"start": self.settled(dim, rate, params.bert_settling_rounds)} if params.bert_start else {}
+        return self._network(corpus, dim=dim, seed=seed, rate=rate, steps=params.bert_steps, **start)
+
+    def _network(self, corpus: Job, **arguments: Any) -> Job:
+        text = encode_corpus(corpus=corpus, pieces=self.pieces)
+        return pretrain_bert(text=text, settings=self.settings, **arguments)
 
     def pair(self, dim: int, seed: int) -> dict[str, Job]:
         return {
@@ -270,7 +363,7 @@ class BertJobs:
         }
 
     def untrained(self, dim: int, seed: int) -> Job:
-        return self.bert(self.words.old_corpus, dim, seed, rate=1, trained=False)
+        return self._network(self.words.old_corpus, dim=dim, seed=seed, rate=1, steps=0)
 
     def losses(self, dim: int, seed: int) -> Job:
         return record_losses(**self.pair(dim, seed), untrained=self.untrained(dim, seed))

@@ -10,7 +10,7 @@ from instability.data.sources import UserFiles
 from instability.pipeline.jobs import Job
 
 _BYTES_A_TOKEN, _USUAL_SENTENCES, _PHRASES, _CONLL_SENTENCES, _ENCODER_WIDTH = 5, 9000, 67_349, 14_041, 384
-_PIECES_A_TASK = 3e5
+_PIECES_A_TASK, _PUBLISHED_PIECES = 3e5, 30_522
 # Triples and entities, by the name of a graph's first file.
 _GRAPH_SIZES = {"fb15k-237/FB15k-237.tar.gz": (272e3, 14.5e3), "fb15k/train.txt": (483e3, 15e3)}
 
@@ -152,13 +152,10 @@ def _transformers(job: Job) -> Cost | None:
     match job.stage.name:
         case "wordpieces" | "piece ids":
             return Cost(_tokens(job) * 6e-7, _tokens(job) * 3)
-        case "bert":
-            settings, dim, pieces = (
-                given["settings"],
-                given["dim"],
-                given["text"].arguments["pieces"].arguments["size"],
-            )
-            seen = given["steps"] * settings["batch"] * settings["length"]
+        case "bert" | "settled bert":
+            settings, dim = given["settings"], given["dim"]
+            pieces = given["text"].arguments["pieces"].arguments.get("size", _PUBLISHED_PIECES)
+            seen = given["steps"] * settings["batch"] * settings["length"] * (given.get("rounds", 1) + 1) / 2
             return Cost(3.5 * _forward(job, seen) + 1, 4 * dim * (pieces + 12 * dim * settings["layers"]))
         case "bert linear rate" | "bert linear models" | "bert baselines":
             return Cost(_forward(next(i for i in job.inputs if i.stage.name == "bert"), _PIECES_A_TASK))
