@@ -26,7 +26,7 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "kge": ("kge",),
     "bert": ("retrained", "bert", "swap"),
     "robustness": ("sentences", "floor", "robustness"),
-    "sensitivity": ("sensitivity",),
+    "sensitivity": ("sensitivity", "flips"),
     "remedies": ("keyed", "remedies"),
     "labels": ("labels",),
     "compare": ("compare",),

@@ -100,6 +100,12 @@ def _downstream(job: Job) -> Cost | None:
             )
         case "linear models" | "encoder linear models" | "retrained linear models":
             return Cost(2 * _linear(given["task"], given["epochs"], dim))
+        case "flip sources":
+            matrices = 5 * len(given["pairs"]["text"])
+            a_solution = _sentences(given["task"]) * dim * (dim + 200) * 2e-10 * len(given["logistic_c"])
+            return Cost(
+                matrices * (2 * _linear(given["task"], given["training"]["epochs"], dim) + a_solution)
+            )
         case "remedy":
             tasks = [
                 (task, given["training"][name]) for name, each in given["tasks"].items() for task in each

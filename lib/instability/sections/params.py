@@ -10,6 +10,7 @@ from instability.sections.corpus import CorpusParams
 from instability.sections.embeddings import GridParams, TrainerParams
 from instability.sections.entities import NerParams
 from instability.sections.fields import PATHS, Group, Natural
+from instability.sections.flips import FlipParams
 from instability.sections.floor import FloorParams
 from instability.sections.keyed import KeyedParams
 from instability.sections.kge import GraphParams
@@ -58,6 +59,7 @@ class Params(
     FloorParams,
     RobustnessParams,
     SensitivityParams,
+    FlipParams,
     RemedyParams,
     KeyedParams,
     LabelParams,
