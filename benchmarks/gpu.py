@@ -115,25 +115,11 @@ def graph(size):
 
 
 def transe_training(device, size):
-    from instability.models.transe import initial_model, train_transe
+    from instability.models.transe import authors_steps, initial_model
 
     entities, triples = graph(size)
-    settings = {
-        "rate": 0.001,
-        "margin": 1,
-        "batches": 100,
-        "epochs": scaled(10, size),
-        "check_every": 99,
-        "patience": 1,
-    }
-    model, _ = train_transe(
-        initial_model(entities, 50, scaled(400, size), 0),
-        triples,
-        0,
-        lambda model: 0,
-        device=device,
-        **settings,
-    )
+    steps = authors_steps(triples, entities, 0, rate=0.001, margin=1, batches=100, device=device)
+    model = steps(initial_model(entities, 50, scaled(400, size), 0), range(scaled(10, size))).normalised()
     return np.array([model.distances(part).mean() for part in np.array_split(triples[:20_000], 4)])
 
 

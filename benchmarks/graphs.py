@@ -11,7 +11,7 @@ from harness import report_speedup, timed
 from instability.data.sources import Folders
 from instability.data.triples import graph_sources, read_graph
 from instability.models.links import rank_triples
-from instability.models.transe import initial_model, train_epoch
+from instability.models.transe import initial_model, train_epochs
 from instability.models.triple_draws import TripleDraws
 
 DIM, RATE, BATCHES = 50, 0.001, 100
@@ -25,9 +25,7 @@ def load(name):
 def train_ours(graph, epochs, seed=0):
     model = initial_model(graph.entities, graph.relations, DIM, seed)
     draws = TripleDraws(graph.train, graph.entities, BATCHES)
-    for epoch in range(epochs):
-        train_epoch(model, draws.plain(seed, epoch), RATE, 1)
-    return model.normalised()
+    return train_epochs(model, (draws.plain(seed, epoch) for epoch in range(epochs)), RATE, 1).normalised()
 
 
 def pykeen_trainer(graph, seed=0):

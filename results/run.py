@@ -24,21 +24,17 @@ from instability.sections.params import RunParams
 from instability.study import Study, experiments_of, rows_of
 
 
-def planned_parts(study):
+def planned_parts(study, by=("algorithm", "seed")):
     planned = defaultdict(list)
     for experiment in experiments_of(CHAPTERS):
         for each in study.plan(experiment):
-            labels = [each.keys[key] for key in ("algorithm", "seed") if key in each.keys]
+            labels = [each.keys[key] for key in by if key in each.keys]
             name = "-".join(dict.fromkeys(map(str, [parts.group_of(experiment), *labels])))
             planned[name].append(each)
     for name, plan in planned.items():
         if name.startswith("words") and "majority" not in name:
             plan.append(Measurement(WordJobs(study.params).scale, rows=no_rows))
     return planned
-
-
-def is_current(plan, saved_keys):
-    return {each.job.key for each in plan} <= set(saved_keys)
 
 
 def table_of(study, plan, store):
@@ -108,20 +104,21 @@ def main():
     parser.add_argument("--list", action="store_true", help="only say which parts are committed")
     parser.add_argument("--check", action="store_true", help="recompute committed parts, and compare")
     parser.add_argument("--next", action="store_true", help="work on results/next")
+    parser.add_argument("--by", nargs="+", default=["algorithm", "seed"], help="the keys that split parts")
     for key in ("data", "cache", "jobs"):
         parser.add_argument(f"--{key}", help="as for `instability sweep`")
     options = parser.parse_args()
     folder = parts.parts_folder().with_name("next") if options.next else parts.parts_folder()
     given = {key: value for key in ("data", "cache", "jobs") if (value := getattr(options, key))}
     study = Study(load_params(folder / "reference.yml" if options.next else "reference", given))
-    planned = planned_parts(study)
-    saved = {part.name: facts["jobs"] for part, facts in parts.committed(folder).items()}
-    stored = {part.name: facts["jobs"] for part, facts in parts.committed().items()}
+    planned = planned_parts(study, options.by)
+    saved = {part.name for part in parts.committed(folder)}
+    keys = parts.committed_keys(folder) | parts.committed_keys()
     for name in dict.fromkeys(
         name for prefix in options.prefixes for name in planned if name.startswith(prefix)
     ):
         plan = planned[name]
-        is_done = any(is_current(plan, keys.get(name, ())) for keys in (saved, stored))
+        is_done = {each.job.key for each in plan} <= keys
         print(
             f"{name}: {'committed' if is_done else 'out of date' if name in saved else 'not committed'}",
             flush=True,

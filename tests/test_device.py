@@ -26,7 +26,7 @@ from instability.models.linear import Examples, Training, fit_compiled
 from instability.models.linear_torch import fit_batched
 from instability.models.links import rank_triples
 from instability.models.tagger import TaggedSentences, train_tagger
-from instability.models.transe import TransE, initial_model, train_transe
+from instability.models.transe import TransE, authors_steps, initial_model
 from instability.pipeline import workers
 from instability.pipeline.runner import run
 from instability.pipeline.store import Store
@@ -103,8 +103,7 @@ def theory(device):
 
 def transe(device):
     model, triples = initial_model(30, 3, 9, 0), TRIPLES
-    settings = {"rate": 0.02, "margin": 0.5, "batches": 7, "epochs": 3, "check_every": 3, "patience": 1}
-    model = train_transe(model, triples[:60], 0, lambda model: 0, device=device, **settings)[0]
+    model = authors_steps(triples[:60], 30, 0, 0.02, 0.5, 7, device=device)(model, range(3))
     tied = TransE(ins.quantize(model.entities, 1), ins.quantize(model.relations, 1))
     ranks = [list(vars(rank_triples(m, triples[40:], triples, device)).values()) for m in (model, tied)]
     return np.r_[model.entities.ravel(), model.relations.ravel(), np.ravel(ranks)]

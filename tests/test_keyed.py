@@ -15,6 +15,7 @@ from instability.models.cooccurrence import id_chunks
 from instability.models.draws import mix, sampling_table, word_keys
 from instability.models.factorize import train_glove, train_mc
 from instability.models.lanes import padded
+from instability.models.projected import keyed_batches
 from instability.models.triple_draws import TripleDraws
 from instability.remedies import train_keyed
 from instability.table import select
@@ -102,11 +103,14 @@ def test_a_factorization_does_not_depend_on_the_rows_of_its_words(train, setting
     np.testing.assert_allclose(first[order], second, atol=1e-6)
 
 
-def test_a_triple_keeps_its_batch_and_false_twin_when_others_go():
+@pytest.mark.parametrize(
+    "draw", [lambda t: keyed_batches(t, 20, np.uint64(7), 10), lambda t: TripleDraws(t, 20, 10).keyed(7, 1)]
+)
+def test_a_triple_keeps_its_batch_and_false_twin_when_others_go(draw):
     triples = np.unique(np.random.default_rng(0).integers(20, size=(900, 3), dtype=np.int32), axis=0)
 
     def examples(triples):
-        true, false, edges = TripleDraws(triples, 20, 10).keyed(7, 1)
+        true, false, edges = draw(triples)
         assert ((true != false).sum(axis=1) == 1).all() and (true != false).any(axis=0).tolist() == [1, 0, 1]
         return set(map(tuple, np.c_[true, false, np.repeat(range(10), np.diff(edges))]))
 

@@ -41,9 +41,8 @@ def test_the_committed_parts_are_the_whole_reference_run(request):
     committed = {part.name: record for part, record in parts.committed().items()}
     assert committed.keys() == planned.keys()
     for name, record in committed.items():
-        assert script["is_current"](planned[name], record["jobs"]), f"{name} is out of date"
+        assert {each.job.key for each in planned[name]} <= set(record["jobs"]), f"{name} is out of date"
         assert "dirty" not in record["code"]
-        assert record["cpu_seconds_with_shared_inputs"] >= 0
     assert sum(path.stat().st_size for path in parts.parts_folder().parent.rglob("*.*")) < 30e6
 
 

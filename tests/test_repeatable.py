@@ -6,7 +6,7 @@ from scipy import sparse
 
 from instability.models.factorize import train_glove, train_mc
 from instability.models.linear import Examples, Training, fit_compiled
-from instability.models.transe import initial_model, train_epoch
+from instability.models.transe import initial_model, train_epochs
 from instability.models.triple_draws import TripleDraws
 
 COUNTS = sparse.csr_array(np.array([[0, 9.0, 1.5], [0, 0, 1.1], [0, 0, 7.0]]))
@@ -21,10 +21,8 @@ def glove(dim):
 
 
 def transe(dim):
-    model, draws = initial_model(2, 1, dim, 0), TripleDraws(np.array([[0, 0, 1]] * 4, np.int32), 2, 4)
-    for epoch in range(3):
-        train_epoch(model, draws.plain(0, epoch), 0.01, 9)
-    return model.entities
+    draws = TripleDraws(np.array([[0, 0, 1]], np.int32), 2, 1)
+    return train_epochs(initial_model(2, 1, dim, 0), map(draws.plain, [0] * 9, range(9)), 0.01, 9).entities
 
 
 def linear(dim):

@@ -58,6 +58,12 @@ def _multiply_add(builder: Any, x: Any, y: Any, total: Any) -> Any:
     return builder.fadd(builder.fmul(x, y, flags=["contract"]), total, flags=["contract"])
 
 
+def _sum_of_lanes(builder: Any, total: Any) -> Any:
+    while (half := total.type.count // 2) > 0:
+        total = builder.fadd(*(_pick(builder, total, [*range(at, at + half)]) for at in (0, half)))
+    return builder.extract_element(total, _INT(0))
+
+
 @intrinsic
 def add_scaled(typing: Any, target: Any, i: Any, source: Any, j: Any, scale: Any) -> Any:
     """target[i] += scale * source[j]"""
@@ -78,12 +84,26 @@ def dot(typing: Any, x: Any, i: Any, y: Any, j: Any) -> Any:
         sums = cgutils.alloca_once_value(builder, _BLOCK(None))
         with _each_block(context, builder, signature, arguments) as blocks:
             builder.store(_multiply_add(builder, *map(builder.load, (*blocks, sums))), sums)
-        total = builder.load(sums)
-        while (half := total.type.count // 2) > 0:
-            total = builder.fadd(*(_pick(builder, total, [*range(at, at + half)]) for at in (0, half)))
-        return builder.extract_element(total, _INT(0))
+        return _sum_of_lanes(builder, builder.load(sums))
 
     return types.float32(x, types.intp, y, types.intp), emit
+
+
+@intrinsic
+def l1_gap(typing: Any, x: Any, i: Any, y: Any, j: Any, z: Any, k: Any) -> Any:
+    """‖x[i] + y[j] − z[k]‖₁"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = cgutils.alloca_once_value(builder, _BLOCK(None))
+        kind = ir.FunctionType(_BLOCK, [_BLOCK])
+        size_of = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f32")
+        with _each_block(context, builder, signature, arguments) as blocks:
+            first, second, third = map(builder.load, blocks)
+            sizes = builder.call(size_of, [builder.fsub(builder.fadd(first, second), third)])
+            builder.store(builder.fadd(builder.load(sums), sizes), sums)
+        return _sum_of_lanes(builder, builder.load(sums))
+
+    return types.float32(x, types.intp, y, types.intp, z, types.intp), emit
 
 
 @intrinsic

@@ -34,7 +34,7 @@ def sgd_epoch(
         losses = (float(margin) + (directions * (moved - targets).abs().sum(dim=2)).sum(dim=0)).clamp(min=0)
         # Slopes are sums of ±1, which are exact in any order.
         weights = directions * (losses > 0)
-        signs = (torch.where(moved > targets, 1.0, -1.0) * weights[:, :, None]).flatten(0, 1)
+        signs = ((moved - targets).sign() * weights[:, :, None]).flatten(0, 1)
         ends = torch.cat([heads.flatten(), tails.flatten()])
         slopes = torch.zeros_like(points).index_add_(0, ends, torch.cat([signs, -signs]))
         steps -= float(rate) * torch.zeros_like(steps).index_add_(0, kinds.flatten(), signs)

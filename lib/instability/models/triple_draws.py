@@ -16,19 +16,22 @@ Epoch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 class TripleDraws:
     def __init__(self, triples: np.ndarray, entities: int, batches: int) -> None:
-        self.triples, self.entities, self.batches = triples, entities, batches
-        self._codes = _hashed(triples)
+        self.triples, self.entities, self.batches = np.unique(triples, axis=0), entities, batches
+        self._codes = _hashed(self.triples)
         # A Bloom filter that fits the CPU's cache clears most false twins with no search.
         marks = np.zeros(1 << (len(triples) // 8).bit_length(), np.uint64)
         np.bitwise_or.at(marks, self._codes % len(marks), _mark(self._codes))
         self._known = marks, np.sort(self._codes)
 
     def plain(self, seed: int, epoch: int) -> Epoch:
-        """As many triples as there are, drawn with replacement, as the authors' code draws them."""
+        """Batches of equal size, drawn with replacement, as the authors' code draws them."""
         random, count = np.random.default_rng([seed, 5, epoch]), len(self.triples)
-        true = np.take(self.triples, random.integers(count, size=count), axis=0)
-        false = _false_twins(true, random.bit_generator.random_raw(count), self.entities, *self._known)
-        return true, false, np.r_[0 : count : -(-count // self.batches), count]
+        size = max(count // self.batches, 1)
+        # The order within a batch changes nothing, and rows in order are read faster.
+        rows = np.sort(random.integers(count, size=(min(self.batches, count), size), dtype=np.int32)).ravel()
+        true = np.take(self.triples, rows, axis=0)
+        false = _false_twins(true, random.bit_generator.random_raw(len(rows)), self.entities, *self._known)
+        return true, false, np.arange(0, len(rows) + 1, size)
 
     def keyed(self, seed: int, epoch: int) -> Epoch:
         """Every triple once. Its batch and false twin depend on it, the seed and the epoch alone."""

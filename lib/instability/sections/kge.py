@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from instability.models.transe import TransE
     from instability.sections.params import Params
 
-_TRAINING_SETTINGS = ("margin", "batches", "epochs", "check_every", "patience", "draws")
+_TRAINING_SETTINGS = ("margin", "batches", "epochs", "check_every", "patience", "draws", "model")
 
 
 class GraphParams(Group):
@@ -44,6 +44,8 @@ class GraphParams(Group):
 
     kge_graph: Annotated[str, PATHS] = "umls"
     """`umls`, `kinships`, `fb15k`, `fb15k-237`, a file of triples, or a folder with train, valid and test files."""
+    kge_model: Annotated[Literal["projected", "authors"], ADDED] = "projected"
+    """Entities are `projected` to unit length after each batch, or normalised in the score as in the `authors`' code."""
     kge_fraction: Share = 0.95
     """The share of the training triples that the old embedding sees."""
     kge_dims: Counts = (10, 20, 50, 100, 200, 400)
@@ -100,7 +102,7 @@ def _checked(graph: Artifact, count: int, seed: int) -> np.ndarray:
     return _sample(graph["valid"], count or len(graph["valid"]), seed)
 
 
-@stage("transe", version=2, on_gpu=True)
+@stage("transe", version=1, on_gpu=True)
 def train_graph(
     work: Work,
     graph: Artifact,
@@ -113,24 +115,34 @@ def train_graph(
     settings: dict[str, Any],
 ) -> Output:
     from instability.models.links import rank_triples
-    from instability.models.transe import initial_model, train_transe
+    from instability.models.projected import projected_steps, unit_model
+    from instability.models.transe import authors_steps, initial_model, train_transe
 
     sizes, known = graph["sizes"], graph["known"]
     triples = _sample(graph["train"], max(round(fraction * sizes["train"]), 1), sample_seed)
     checked = _checked(graph, check_triples, sample_seed)
-    model, ranks = train_transe(
-        initial_model(sizes["entities"], sizes["relations"], dim, seed),
+    is_authors = settings.get("model") == "authors"
+    start = (initial_model if is_authors else unit_model)(sizes["entities"], sizes["relations"], dim, seed)
+    steps = (partial(authors_steps, device=work.gpu) if is_authors else projected_steps)(
         triples,
+        sizes["entities"],
         seed,
-        lambda model: float(rank_triples(model, checked, known, work.gpu).filtered.mean()),
-        rate=rate_of(rate),
-        device=work.gpu,
-        **settings,
+        rate_of(rate),
+        settings["margin"],
+        settings["batches"],
+        settings.get("draws", "plain"),
     )
+
+    def mean_rank(model: TransE) -> float:
+        scored = model.normalised() if is_authors else model
+        return float(rank_triples(scored, checked, known, work.gpu).filtered.mean())
+
+    stopping = (settings[name] for name in ("epochs", "check_every", "patience"))
+    model, ranks = train_transe(start, steps, mean_rank, *stopping)
     return {**vars(model), "checks": ranks, "score": -min(ranks)}
 
 
-@stage("graph tasks", version=2, on_gpu=True)
+@stage("graph tasks", version=1, on_gpu=True)
 def evaluate_graph(
     work: Work,
     old: Artifact,
@@ -141,15 +153,17 @@ def evaluate_graph(
     check_triples: int,
     sample_seed: int,
     false_triplets: str = "any_entity",
+    kind: str = "projected",
 ) -> Output:
     from instability.models.links import rank_scores, rank_triples
     from instability.models.transe import TransE
 
     clips = {name: best_clip(old[name], bits) for name in ("entities", "relations")}
     models = [
-        TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())).normalised()
-        for side in (old, new)
+        TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())) for side in (old, new)
     ]
+    if kind == "authors":
+        models = [model.normalised() for model in models]
     rows = _triplet_rows(models, graph, sample_seed, false_triplets)
     for split, triples in (("valid", _checked(graph, check_triples, sample_seed)), ("test", graph["test"])):
         before, after = (rank_triples(model, triples, graph["known"], work.gpu) for model in models)
@@ -235,7 +249,7 @@ class GraphJobs:
             rank_change=params.kge_rank_change,
             check_triples=params.kge_check_triples,
             sample_seed=params.split_seed,
-            **params.arguments(false_triplets="kge_false_triplets"),
+            **params.arguments(false_triplets="kge_false_triplets", kind="kge_model"),
         )
 
 

@@ -1,0 +1,41 @@
+# What the reference run gains next. These settings are fixed before any disagreement is seen.
+# When an experiment's parts are all here, move them to results/reference, and its keys to params/reference.yml.
+params_version: 1
+profile: reference
+
+# python results/run.py --next kge
+kge_model: authors
+
+# python results/run.py --next bert --by dim: a width's seeds share its settled start, which is not stored.
+bert_start: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
+bert_settling_corpus: wikipedia-2015-large
+bert_widths: [192, 384, 768]
+bert_tuning_width: 384
+bert_attention: plain
+bert_length: 64
+bert_batch: 16
+bert_masked: 0.15
+bert_steps: 150
+bert_rates: [0.0001, 0.0003, 0.001]
+
+# python results/run.py --next retrained-pythia-410m
+retrained_models:
+  - EleutherAI/pythia-70m@a39f36b100fe8a5377810d56c3f4789b9c53ac42
+  - EleutherAI/pythia-70m-deduped@e93a9faa9c77e5d09219f6c868bfc7a1bd65593c
+  - EleutherAI/pythia-160m@50f5173d932e8e61f858120bcb800b97af589f46
+  - EleutherAI/pythia-160m-deduped@582159a2dfe3e712a8d47ae83dec95ae3bde8e7e
+  - EleutherAI/pythia-410m@9879c9b5f8bea9051dcb0e68dff21493d67e9d4f
+  - EleutherAI/pythia-410m-deduped@c4fc8d586d62df497f1f9b69d66d3ca419992d3e
+
+# python results/run.py --next flips
+flips_seeds: [0, 1, 2]
+flips_algorithms: [cbow, glove, tuned_glove, mc]
+flips_share: 0.25
+flips_dims: [25, 100, 400]
+flips_bits: [1, 2, 4, 32]
+flips_logistic_c: [0.1, 1, 10]
+# The best validation accuracy in results/glove.csv.
+flips_glove_rate: 0.15
+flips_glove_epochs: 12
+flips_glove_x_max: 10
+flips_glove_floor: 0.25
