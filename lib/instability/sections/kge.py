@@ -45,7 +45,7 @@ class GraphParams(Group):
     kge_graph: Annotated[str, PATHS] = "umls"
     """`umls`, `kinships`, `fb15k`, `fb15k-237`, a file of triples, or a folder with train, valid and test files."""
     kge_model: Annotated[Literal["projected", "authors"], ADDED] = "projected"
-    """Entities are `projected` to unit length after each batch, or normalised in the score as in the `authors`' code."""
+    """Entities are `projected` to unit length after each batch, or normalised in the score, as the `authors` do."""
     kge_fraction: Share = 0.95
     """The share of the training triples that the old embedding sees."""
     kge_dims: Counts = (10, 20, 50, 100, 200, 400)
