@@ -12,6 +12,7 @@ from transformers import BertConfig, BertModel, BertTokenizer, GPT2Config, GPT2M
 
 import instability as ins
 from instability.models.encoder import Encoder
+from instability.practice.encoding import CachedEncoder
 
 WORDS = ["otter", "moss", "reed", "heron", "salt", "marsh", "ask", "tell"]
 TEXTS = [" ".join(row) for row in np.random.default_rng(0).choice(WORDS[:6], (40, 5))]
@@ -53,6 +54,14 @@ def test_a_models_own_prompts_apply_unless_others_are_given(encoder, tmp_path):
     found = [model.encode(["reed"], *how)[0] for how in [("query",), ("document",), (), ("query", "")]]
     np.testing.assert_allclose(found, [asked, told, told, bare], atol=1e-6)
     np.testing.assert_allclose(ins.load(encoder, texts=["reed"], prompt="ask ").vectors[0], asked, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", [None, "cosine", "dot", "euclidean"])
+def test_the_similarity_is_the_models_own(encoder, tmp_path, name):
+    saved = str(tmp_path / "saved")
+    SentenceTransformer(str(encoder), similarity_fn_name=name).save(saved, create_model_card=False)
+    assert CachedEncoder(saved).similarity == SentenceTransformer(saved).similarity_fn_name
+    assert CachedEncoder(encoder).similarity == "cosine"
 
 
 def test_missing_weights_or_vocabulary_are_refused(encoder):

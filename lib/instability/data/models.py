@@ -1,8 +1,10 @@
 """Pretrained encoders as sources: a local folder, or a name on the Hugging Face hub."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from instability.data.sources import Folders, Source, UserFiles
 from instability.errors import InputError
@@ -49,6 +51,14 @@ class ModelFolder(UserFiles):
     def fetch(self) -> list[Path]:
         super().fetch()
         return [self.folder]
+
+
+def model_settings(folder: Path, file: str = "config_sentence_transformers.json") -> dict[str, Any]:
+    """What one of a model's JSON files says, without the seconds that it takes to import torch."""
+    try:
+        return dict(json.loads((folder / file).read_bytes())) if (folder / file).exists() else {}
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{folder / file} is damaged: {error}") from None
 
 
 def is_hub_name(name: str) -> bool:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from instability.data.models import HubModel, ModelFolder, is_hub_name
+from instability.data.models import HubModel, ModelFolder, is_hub_name, model_settings
 from instability.data.sources import Folders
 from instability.data.vectors import file_and_part, is_path
 from instability.data.vectors.content import table_parts
@@ -60,6 +60,12 @@ class CachedEncoder:
             self._folder = HubModel(self.name).fetch()[0]
             weights = self._folder.name  # the hub names a snapshot by its commit
         self._path = folders.cache / f"encoded-v{CACHE_VERSION}" / f"{weights}.sqlite"
+
+    @property
+    def similarity(self) -> str:
+        """The model's own `similarity_fn_name`: "cosine", "dot", "euclidean" or "manhattan"."""
+        named = model_settings(self._folder).get("similarity_fn_name")
+        return named if named in ("dot", "euclidean", "manhattan") else "cosine"
 
     @cached_property
     def _model(self) -> "Encoder":
