@@ -1,14 +1,33 @@
 """The encoders here are tiny, with random weights."""
 
+import hashlib
 import json
+import os
 import shutil
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from sentence_transformers import SentenceTransformer
-from transformers import BertConfig, BertModel, BertTokenizer, GPT2Config, GPT2Model
+from sentence_transformers import CrossEncoder, SentenceTransformer, SparseEncoder
+from sentence_transformers.sentence_transformer.modules import Pooling, Router, Transformer
+from transformers import (
+    BertConfig,
+    BertForSequenceClassification,
+    BertModel,
+    BertTokenizer,
+    GPT2Config,
+    GPT2Model,
+)
 
 import instability as ins
 from instability.models.encoder import Encoder
@@ -35,6 +54,39 @@ def encoder(tmp_path, monkeypatch):
     return save_encoder(tmp_path / "encoder", 0)
 
 
+def save_in_layout(encoder, layout):
+    saved = encoder.with_name("laid-out")
+    first = Transformer(str(encoder))
+    first.save_in_root = False
+    if layout == "Router":
+        first = Router.for_query_document([first], [Transformer(str(save_encoder(saved.with_name("b"), 1)))])
+    SentenceTransformer(modules=[first, Pooling(8)]).save(str(saved), create_model_card=False)
+    return saved
+
+
+def assert_as_the_library(folder, cached):
+    model = SentenceTransformer(str(folder))
+    for role, encode in {
+        "query": model.encode_query,
+        "document": model.encode_document,
+        None: model.encode,
+    }.items():
+        np.testing.assert_allclose(cached.encode(TEXTS, role, None), encode(TEXTS), atol=1e-5)
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """The texts that have been encoded."""
+    texts, encode = [], Encoder.encode
+
+    def watched(self, given, role=None, prompt=None):
+        texts.extend(text for text in given if text != "text")  # that one only asks for the prompt
+        return encode(self, given, role, prompt)
+
+    monkeypatch.setattr(Encoder, "encode", watched)
+    return texts
+
+
 def edit(path, change):
     path.write_text(json.dumps(change(json.loads(path.read_text()))))
 
@@ -46,14 +98,101 @@ def test_a_text_is_read_as_far_as_the_model_allows(encoder):
     np.testing.assert_allclose(vectors[2], vectors[3], atol=1e-6)
 
 
-def test_a_models_own_prompts_apply_unless_others_are_given(encoder, tmp_path):
-    prompts = {"prompts": {"query": "ask ", "usual": "tell "}, "default_prompt_name": "usual"}
-    SentenceTransformer(str(encoder), **prompts).save(str(tmp_path / "prompted"), create_model_card=False)
-    asked, told, bare = Encoder(encoder).encode(["ask reed", "tell reed", "reed"])
-    model = Encoder(tmp_path / "prompted")
-    found = [model.encode(["reed"], *how)[0] for how in [("query",), ("document",), (), ("query", "")]]
-    np.testing.assert_allclose(found, [asked, told, told, bare], atol=1e-6)
-    np.testing.assert_allclose(ins.load(encoder, texts=["reed"], prompt="ask ").vectors[0], asked, atol=1e-6)
+@pytest.mark.parametrize(
+    ("prompts", "default", "expected"),
+    [
+        ({"query": "ask ", "document": "tell "}, None, {"query": "ask ", "document": "tell ", "text": ""}),
+        ({"query": "ask ", "usual": "tell "}, "usual", {"query": "ask ", "document": "", "text": "tell "}),
+        ({"passage": "tell "}, None, {"query": "", "document": "", "text": ""}),
+    ],
+)
+def test_the_prompts_are_the_librarys_own_unless_others_are_given(encoder, prompts, default, expected):
+    saved = encoder.with_name("prompted")
+    SentenceTransformer(str(encoder), prompts=prompts, default_prompt_name=default).save(
+        str(saved), create_model_card=False
+    )
+    for cached in (CachedEncoder(saved), CachedEncoder(saved)):
+        assert_as_the_library(saved, cached)
+        assert cached.prompts == expected
+    for prompt in ("", "salt "):
+        found = CachedEncoder(saved).encode(["reed"], "query", prompt)
+        np.testing.assert_allclose(found, Encoder(encoder).encode([f"{prompt}reed"]), atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", ["0_Transformer", "Router"])
+def test_weights_in_folders_of_their_own_load_and_are_checked(encoder, layout):
+    saved = save_in_layout(encoder, layout)
+    assert_as_the_library(saved, CachedEncoder(saved))
+    file = next(saved.glob("*Transformer/model.safetensors"))
+    save_file({key: w.clone() for key, w in load_file(file).items() if "intermediate" not in key}, file)
+    with pytest.raises(ins.InputError, match="it lacks 2 of its weights"):
+        ins.load(saved, texts=["reed"])
+
+
+@pytest.mark.parametrize("kind", ["sparse", "cross", "older cross"])
+def test_an_encoder_that_is_not_dense_is_refused(encoder, kind):
+    saved = encoder.with_name("other")
+    if kind == "sparse":
+        SparseEncoder(str(encoder)).save(str(saved), create_model_card=False)
+    elif kind == "cross":
+        CrossEncoder(str(encoder), num_labels=2).save(str(saved), create_model_card=False)
+    else:
+        shutil.copytree(encoder, saved)
+        BertForSequenceClassification.from_pretrained(encoder, num_labels=1).save_pretrained(saved)
+    for load in (Encoder, CachedEncoder):
+        with pytest.raises(ins.InputError, match=f"is a {kind.split()[-1]}.encoder"):
+            load(saved)
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """`hub(folder)` serves that model on loopback, and gives the environment in which it is `owner/model`."""
+    commit, files = "c" * 40, {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = unquote(urlsplit(self.path).path)
+            if "/tree/" in path:
+                listed = ({"type": "file", "path": n, "size": len(x), "oid": "0"} for n, x in files.items())
+                body = json.dumps(list(listed)).encode()
+            elif path.startswith("/api/"):
+                siblings = [{"rfilename": name} for name in files]
+                body = json.dumps({"id": "owner/model", "sha": commit, "siblings": siblings}).encode()
+            else:
+                body = files[path.split("/", 5)[5]]
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", commit)
+            self.send_header("ETag", hashlib.sha256(body).hexdigest())
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else body)
+
+        do_HEAD = do_GET
+
+    def serve(folder):
+        files.update({str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()})
+        address = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
+        others = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        return others | address | {"HF_HOME": str(tmp_path / "hub")}
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield serve
+        server.shutdown()
+
+
+def test_all_of_a_hub_models_files_are_fetched_but_no_copy_for_another_runtime(encoder, hub):
+    saved = save_in_layout(encoder, "Router")
+    for name in ("bpe.codes", "chat_template.jinja", "2_Dense/pytorch_model.bin"):
+        (saved / name).parent.mkdir(exist_ok=True)
+        (saved / name).write_text(name)
+    wanted = {path.relative_to(saved) for path in saved.rglob("*") if path.is_file()}
+    for name in ("pytorch_model.bin", "model.onnx", "tf_model.h5", "own.py"):
+        (saved / name).write_text(name)
+    script = "from instability.data.models import HubModel; print(*HubModel('owner/model').fetch())"
+    fetched = Path(subprocess.check_output([sys.executable, "-c", script], env=hub(saved), text=True).strip())
+    assert {path.relative_to(fetched) for path in fetched.rglob("*") if path.is_file()} == wanted
+    assert_as_the_library(saved, CachedEncoder(fetched))
 
 
 @pytest.mark.parametrize("name", [None, "cosine", "dot", "euclidean"])
@@ -95,11 +234,7 @@ def test_a_models_own_code_is_never_run(encoder, tmp_path, named_in):
     assert not (tmp_path / "ran").exists()
 
 
-def test_only_new_texts_prompts_or_weights_are_encoded(encoder, tmp_path, monkeypatch):
-    seen, encode = [], Encoder.encode
-    monkeypatch.setattr(
-        Encoder, "encode", lambda self, texts, *how: seen.extend(texts) or encode(self, texts, *how)
-    )
+def test_only_new_texts_prompts_or_weights_are_encoded(encoder, seen):
     first = ins.load(encoder, texts={"a": "reed", "b": "reed"})
     second = ins.load(encoder, texts=["moss", "reed"])
     assert (seen, first.words) == (["reed", "moss"], ["a", "b"])
@@ -107,9 +242,85 @@ def test_only_new_texts_prompts_or_weights_are_encoded(encoder, tmp_path, monkey
     ins.load(encoder, texts=["reed"], prompt="ask ")
     ins.load(save_encoder(encoder, 1), texts=["reed"])
     assert seen[2:] == ["reed", "reed"]
-    for path in (tmp_path / "cache").rglob("*.sqlite"):
+
+
+def test_a_second_run_loads_no_model(encoder, monkeypatch):
+    first = ins.load(encoder, texts=TEXTS)
+    monkeypatch.delattr(Encoder, "__init__")
+    np.testing.assert_array_equal(ins.load(encoder, texts=TEXTS).vectors, first.vectors)
+
+
+@pytest.mark.parametrize("change", ["renamed", "behind a link"])
+def test_a_changed_model_is_not_served_its_old_vectors(encoder, tmp_path, change):
+    saved = save_in_layout(encoder, "0_Transformer")
+    pooling = (saved / "1_Pooling").rename(tmp_path / "pooling")
+    (saved / "1_Pooling").symlink_to(pooling)
+    (saved / "itself").symlink_to(saved)
+    weights = saved / "0_Transformer" / "model.safetensors"
+    shutil.copy(save_encoder(tmp_path / "other", 1) / weights.name, f"{weights}.next")
+    before = ins.load(saved, texts=TEXTS).vectors
+    if change == "renamed":  # the contents, in the order of their names, stay as they were
+        weights.rename(weights.with_name("model.old"))
+        Path(f"{weights}.next").rename(weights)
+    else:
+        edit(pooling / "config.json", lambda config: config | {"pooling_mode": "cls"})
+    after = ins.load(saved, texts=TEXTS).vectors
+    assert np.abs(after - before).max() > 0.01
+    np.testing.assert_allclose(after, SentenceTransformer(str(saved)).encode(TEXTS), atol=1e-5)
+
+
+def test_a_model_that_changes_during_a_run_is_refused(encoder):
+    cached = CachedEncoder(encoder)
+    save_encoder(encoder, 1)
+    with pytest.raises(ins.InputError, match="changed during the run"):
+        cached.encode(TEXTS, None, None)
+
+
+def test_a_damaged_cache_serves_nothing_wrong_and_recovers(encoder, tmp_path, seen):
+    cached, random = CachedEncoder(encoder), np.random.default_rng(0)
+    right = cached.encode(TEXTS, None, "")
+    (path,) = (tmp_path / "cache").rglob("*.sqlite")
+    whole = path.read_bytes()
+    damaged = [
+        b"damaged" * 100,
+        whole[: len(whole) // 2],
+        whole.replace(right[0].tobytes(), right[1].tobytes()),
+    ]
+    for place in [*range(16, 28), *random.choice(np.flatnonzero(np.frombuffer(whole, np.uint8)), 60)]:
+        damaged.append(whole[:place] + bytes([whole[place] ^ 0x44]) + whole[place + 1 :])
+    for content in damaged:
+        path.write_bytes(content)
+        for _ in range(3):  # damage may show only as the second run's entries are written
+            seen.clear()
+            np.testing.assert_allclose(cached.encode(TEXTS, None, ""), right, atol=1e-5)
+        assert not seen
+
+
+@pytest.mark.parametrize("fault", [None, "other weights", "damaged entries", "damaged file"])
+def test_a_cache_of_version_1_is_taken_over_as_far_as_it_is_right(encoder, tmp_path, seen, fault):
+    texts = [" ".join(words) for words in product(WORDS, repeat=3)]
+    right = Encoder(encoder).encode(texts)
+    stored = [vector.tobytes() for vector in right]
+    if fault == "other weights":
+        stored[300:340] = map(bytes, Encoder(save_encoder(tmp_path / "other", 1)).encode(texts[300:340]))
+    if fault == "damaged entries":
+        stored[1:5] = [stored[1][:-3], bytes(32), b"\xff" * 32, (4 * right[4]).tobytes()]
+    hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(encoder.iterdir())]
+    name = hashlib.sha256("\n".join(hashes).encode()).hexdigest()
+    path = tmp_path / "cache" / "encoded-v1" / f"{name}.sqlite"
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as cache, cache:
+        cache.execute("CREATE TABLE vectors (key BLOB PRIMARY KEY, vector BLOB)")
+        keys = (hashlib.sha256(json.dumps([None, None, text]).encode()).digest() for text in texts)
+        cache.executemany("INSERT INTO vectors VALUES (?, ?)", zip(keys, stored, strict=True))
+    if fault == "damaged file":
         path.write_bytes(b"damaged" * 100)
-    assert ins.load(encoder, texts=["reed"]).words == ["reed"]
+    before = path.read_bytes()
+    seen.clear()
+    for _ in range(2):
+        np.testing.assert_allclose(ins.load(encoder, texts=texts).vectors, right, atol=1e-5)
+    assert len(seen) < 100 if fault in (None, "damaged entries") else len(seen) == len(texts)
+    assert path.read_bytes() == before
 
 
 def test_a_beir_folder_and_saved_vectors_give_one_report(encoder, tmp_path):

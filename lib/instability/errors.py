@@ -7,6 +7,9 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """A parameter, file or array cannot be used. The message names the cause."""
 
+    def __str__(self) -> str:
+        return "\n".join(map(printable, super().__str__().split("\n")))
+
     def _render_traceback_(self) -> list[str]:
         # IPython's hook: notebooks and papermill show this in place of a traceback.
         return [f"{type(self).__name__}: {self}"]
@@ -14,6 +17,11 @@ class InputError(ValueError):
 
 class JobError(InputError):
     """Some jobs of a sweep failed. The others finished and are in the store."""
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelt out, since a terminal would obey them."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def nearest(name: object, valid: Iterable[str]) -> str:

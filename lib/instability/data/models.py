@@ -2,15 +2,28 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from instability.data.sources import Folders, Source, UserFiles
+from instability.data.sources import Folders, Source, UserFiles, combined_sha256
 from instability.errors import InputError
 
-# Weights come as safetensors only, since loading the other formats unpickles.
-_WANTED_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors", "[0-9]*/model.safetensors"]
+# All of a hub model's files are fetched, less these: the same weights for other runtimes, what training left,
+# and pages. A transformer's weights come as safetensors only, and code is never run.
+UNUSED_FILES = (
+    *("pytorch_model*", "*Transformer/pytorch_model*", "consolidated*", "*.pt", "*.pth", "*.pkl", "*.ckpt*"),
+    *("*onnx*", "*openvino*", "*coreml*", "*.h5", "*.msgpack", "*.ot", "*.tflite", "*.gguf", "*ggml*"),
+    *("checkpoint-*/*", "*training_args.bin", "*tfevents*", "*.py", "*.ipynb"),
+    *(".*", "*.md", "*.pdf", "*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg"),
+)
+_NOT_DENSE = {
+    "SparseEncoder": "a sparse encoder, which weighs the words of its vocabulary",
+    "CrossEncoder": "a cross-encoder, which scores pairs of texts",
+    "MultiVectorEncoder": "a multi-vector encoder, which gives a vector for each token",
+}
 # The reference run's keys hold these names with no revision. In a study, they mean the weights that it used.
 _STUDY_REVISIONS = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
@@ -35,7 +48,7 @@ class HubModel(Source):
         repository, _, revision = self.name.partition("@")
         wanted = revision or self.default_revision
         try:
-            return [Path(snapshot_download(repository, revision=wanted, allow_patterns=_WANTED_FILES))]
+            return [Path(snapshot_download(repository, revision=wanted, ignore_patterns=list(UNUSED_FILES)))]
         except Exception as error:  # the hub's client raises many kinds
             raise InputError(
                 f"Could not get the encoder {self.name} from the Hugging Face hub: {str(error).splitlines()[0]}\n"
@@ -44,13 +57,35 @@ class HubModel(Source):
 
 
 class ModelFolder(UserFiles):
-    def __init__(self, folder: Path, folders: Folders) -> None:
-        super().__init__([folder], folders)
+    """A model is its files' names as well as their content, and a link in it counts for what it leads to."""
+
+    def __init__(self, folder: Path, folders: Folders, without: Sequence[str] = ()) -> None:
         self.folder = folder.resolve()
+        names = (path.relative_to(self.folder).as_posix() for path in _files_below(self.folder))
+        self._names = [name for name in names if not any(fnmatchcase(name, skipped) for skipped in without)]
+        if not self._names:
+            raise InputError(f"The folder {folder} holds no files.")
+        super().__init__([self.folder / name for name in self._names], folders)
+        self.name = folder.name
+
+    @property
+    def identity(self) -> str:
+        return combined_sha256([super().identity, json.dumps(self._names)])
 
     def fetch(self) -> list[Path]:
-        super().fetch()
+        if [(self.folder / name).resolve() for name in self._names] != super().fetch():
+            raise InputError(f"A link in {self.name} changed during the run. Run again.")
         return [self.folder]
+
+
+def _files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """`rglob` would stay out of linked folders. A link to a folder that holds it is left out."""
+    above = (*above, folder.resolve())
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not any(place.is_relative_to(path.resolve()) for place in above):
+            yield from _files_below(path, above)
 
 
 def model_settings(folder: Path, file: str = "config_sentence_transformers.json") -> dict[str, Any]:
@@ -59,6 +94,31 @@ def model_settings(folder: Path, file: str = "config_sentence_transformers.json"
         return dict(json.loads((folder / file).read_bytes())) if (folder / file).exists() else {}
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{folder / file} is damaged: {error}") from None
+
+
+def require_dense(folder: Path, name: str) -> None:
+    """sentence-transformers would load any other kind too, and give the mean token of its trunk."""
+    if (folder / "modules.json").exists():
+        kind = model_settings(folder).get("model_type", "SentenceTransformer")
+    else:
+        kind = (
+            "CrossEncoder" if _scores_pairs(model_settings(folder, "config.json")) else "SentenceTransformer"
+        )
+    if kind != "SentenceTransformer":
+        raise InputError(
+            f"{name} is {_NOT_DENSE.get(str(kind), f'a {kind} model')}. "
+            "Give an encoder that makes one dense vector of a text, or a file of vectors."
+        )
+
+
+def _scores_pairs(config: dict[str, Any]) -> bool:
+    """Older cross-encoders are plain classifiers: of one score, of entailment, or with the library's mark."""
+    labels = config.get("id2label")
+    return "ForSequenceClassification" in str(config.get("architectures")) and (
+        (isinstance(labels, dict) and len(labels) == 1)
+        or "entailment" in str(labels).lower()
+        or not config.keys().isdisjoint({"sentence_transformers", "sbert_ce_default_activation_function"})
+    )
 
 
 def is_hub_name(name: str) -> bool:

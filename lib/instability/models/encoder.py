@@ -1,14 +1,17 @@
 """Runs a frozen transformer over sentences."""
 
+import json
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
+from instability.data.models import model_settings, require_dense
 from instability.errors import InputError
 from instability.machine.device import to_device, to_numpy
 from instability.models.fast_layers import speed_up
@@ -16,7 +19,6 @@ from instability.models.loop import batches_by_length
 
 _BATCH = 64
 _TEXTS_AT_ONCE = 16
-_PROMPT_NAMES = {None: (), "query": ("query",), "document": ("document", "passage", "corpus")}
 
 
 def token_states(
@@ -43,6 +45,7 @@ class Encoder:
         from sentence_transformers.sentence_transformer.modules import Pooling
 
         self.name = name or str(folder)
+        require_dense(folder, self.name)
         with self._explained("cannot be loaded as an encoder"):
             self._model = SentenceTransformer(
                 str(folder),
@@ -51,22 +54,28 @@ class Encoder:
                 local_files_only=True,
                 model_kwargs={"use_safetensors": True, "dtype": torch.float32},
             )
-            if not (folder / "modules.json").exists():  # the library would take a decoder's last token
+            paths = [""] * len(self._model)
+            if (folder / "modules.json").exists():
+                paths = [entry["path"] for entry in json.loads((folder / "modules.json").read_bytes())]
+            else:  # the library would take a decoder's last token
                 self._model[1] = Pooling(self._model[0].get_embedding_dimension(), "mean")
-            for module in self._model.modules():
-                if hasattr(module, "auto_model"):
-                    _require_whole(module.auto_model, module.tokenizer)
-                    module.tokenizer.pad_token = module.tokenizer.pad_token or module.tokenizer.eos_token
+            for module, path in zip(self._model, paths, strict=True):
+                for part, place in _transformers(module, folder / path):
+                    _require_whole(part.auto_model, part.tokenizer, place)
+                    part.tokenizer.pad_token = part.tokenizer.pad_token or part.tokenizer.eos_token
         speed_up(self._model, device)
 
     def encode(self, texts: Sequence[str], role: str | None = None, prompt: str | None = None) -> np.ndarray:
         """(n, width). `role` is "query" or "document". A `prompt` replaces the model's own for that role."""
-        if prompt is None:
-            own = map(self._model.prompts.get, (*_PROMPT_NAMES[role], self._model.default_prompt_name))
-            prompt = next(filter(None, own), "")
         encode = getattr(self._model, f"encode_{role}" if role else "encode")
         with self._explained("failed to encode the texts"):
             return encode(list(texts), prompt=prompt, batch_size=_TEXTS_AT_ONCE, show_progress_bar=False)
+
+    def own_prompt(self, role: str | None) -> str:
+        """The prompt that the library chooses for that role. It has no call that tells, so it is watched."""
+        with patch.object(self._model, "preprocess", wraps=self._model.preprocess) as preprocess:
+            self.encode(["text"], role)
+        return preprocess.call_args.kwargs["prompt"] or ""
 
     @contextmanager
     def _explained(self, failure: str) -> Iterator[None]:
@@ -85,10 +94,21 @@ class Encoder:
             raise InputError(f"{self.name} {failure}: {cause}") from None
 
 
-def _require_whole(model: Any, tokenizer: Any) -> None:
+def _transformers(module: Any, folder: Path) -> Iterator[tuple[Any, Path]]:
+    """The module if it is a transformer, or those on a `Router`'s routes, each with the folder of its weights."""
+    if hasattr(module, "sub_modules"):
+        settings = model_settings(folder, "router_config.json") or model_settings(folder, "config.json")
+        for route, names in settings["structure"].items():
+            for part, name in zip(module.sub_modules[route], names, strict=True):
+                yield from _transformers(part, folder / name)
+    elif hasattr(module, "auto_model"):
+        yield module, folder
+
+
+def _require_whole(model: Any, tokenizer: Any, folder: Path) -> None:
     """transformers fills in missing weights at random, and a missing vocabulary with special tokens."""
     _, found = type(model).from_pretrained(
-        model.name_or_path, config=model.config, use_safetensors=True, output_loading_info=True
+        folder, config=model.config, use_safetensors=True, output_loading_info=True
     )
     # No pooling reads BERT's pooler, and masked language models are saved without it.
     if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):

@@ -4,6 +4,8 @@ import multiprocessing
 import sys
 from typing import Any
 
+from instability.errors import printable
+
 
 def progress_bar(total: int, work: str, unit: str) -> Any:
     from tqdm import tqdm
@@ -11,7 +13,7 @@ def progress_bar(total: int, work: str, unit: str) -> Any:
     seconds = 0.2 if sys.stderr.isatty() else 10  # a log keeps every update
     return tqdm(
         total=total,
-        desc=work,
+        desc=printable(work),
         unit=unit,
         unit_scale=total > 9999,
         delay=2,
