@@ -1,5 +1,7 @@
 """The embeddings here are synthetic."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 from scipy.stats import ortho_group
@@ -66,3 +68,30 @@ def test_the_file_needs_only_numpy_and_damage_is_refused(tmp_path):
     np.savez(tmp_path / "later.npz", **content | {"version": 2})
     with pytest.raises(ins.InputError, match="version 2"):
         ins.load_adapter(tmp_path / "later.npz")
+
+
+def test_a_change_to_any_byte_of_the_file_is_refused_or_harmless(tmp_path):
+    adapter, path = ins.fit_adapter(TURNED[:, :2], to=OLD[:, :2]), tmp_path / "adapter.npz"
+    adapter.save(path)
+    whole, refused = path.read_bytes(), 0
+    flags = whole.index(b"PK\1\2") + 8  # whose lowest bit says "encrypted"
+    for place, mask in [(flags, 1), *zip(range(len(whole)), cycle((0x01, 0x0C, 0x80)))]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ mask]) + whole[place + 1 :])
+        try:
+            found = ins.load_adapter(path)
+        except ins.InputError:
+            refused += 1
+        else:
+            np.testing.assert_equal(vars(found), vars(adapter))
+    assert refused > len(whole) / 2
+
+
+@pytest.mark.parametrize(
+    "change", [{"version": np.inf}, {"version": 0}, {"weight": np.full((12, 12), np.nan)}, {"bias": [1.0]}]
+)
+def test_a_whole_file_with_wrong_content_is_refused(tmp_path, change):
+    ins.fit_adapter(TURNED, to=OLD).save(tmp_path / "adapter.npz")
+    with np.load(tmp_path / "adapter.npz") as file:
+        np.savez(tmp_path / "changed.npz", **dict(file) | change)
+    with pytest.raises(ins.InputError, match="damaged"):
+        ins.load_adapter(tmp_path / "changed.npz")

@@ -353,6 +353,24 @@ def test_a_beir_folder_and_saved_vectors_give_one_report(encoder, tmp_path):
         assert all(again["search"][case]["ndcg"] == found["ndcg"] for case, found in report["search"].items())
 
 
+def test_saved_vectors_leave_out_a_tasks_texts_unless_there_are_no_others(encoder, tmp_path):
+    new, task = save_encoder(tmp_path / "new", 1), tmp_path / "task.csv"
+    examples = [" ".join(words) for words in product(WORDS[:4], repeat=3)]
+    task.write_text("text,label\n" + "".join(f"{text},{'moss' in text}\n" for text in examples))
+    documents = {f"d{row}": text for row, text in enumerate(TEXTS)}
+    queries, qrels = dict(zip("abcdefgh", examples, strict=False)), {key: {"d0": 1} for key in "abcdefgh"}
+    report = ins.compare(
+        encoder, new, texts=documents, queries=queries, qrels=qrels, task=task, write_vectors=tmp_path
+    )
+    files = [tmp_path / f"{name}.npz" for name in ("old", "new", "old-queries", "new-queries")]
+    assert ins.load(files[0]).words == list(documents)
+    again = ins.compare(*files[:2], queries=files[2:], qrels=qrels)
+    for case in ("old", "new", "mixed"):
+        assert again["search"][case]["ndcg"] == report["search"][case]["ndcg"]
+    ins.compare(encoder, new, task=task, write_vectors=tmp_path)
+    assert sorted(ins.load(files[0]).words) == sorted(examples)
+
+
 def test_the_chapter_gives_each_encoder_its_own_prompts(tiny_study, encoder, tmp_path):
     encoders = [str(encoder), str(save_encoder(tmp_path / "new", 1))]
     study = tiny_study(search_encoders=encoders, search_query_prompts="'', 'ask '")

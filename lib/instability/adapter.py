@@ -74,7 +74,11 @@ def load_adapter(path: str | os.PathLike) -> Adapter:
                 weight = as_matrix(file["weight"], "its weight")
                 bias = as_matrix(file["bias"].reshape(1, weight.shape[1]), "its bias")[0]
                 return Adapter(weight, bias, str(file["method"]), float(file["score"]))
-    except (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError, TypeError, ValueError) as error:
+            if version < VERSION:
+                raise ValueError(f"there is no version {version}")
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except Exception as error:  # zipfile, its decompressors and NumPy's parser each raise kinds of their own
         raise InputError(f"{path} is damaged, or is not an adapter: {error}") from None
     raise InputError(
         f"{path} is in version {version} of the adapter format, which needs a newer instability."

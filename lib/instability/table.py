@@ -61,7 +61,8 @@ def to_csv(table: pd.DataFrame) -> str:
 
 def read_csv(path: str | Path) -> pd.DataFrame:
     try:
-        table = pd.read_csv(path, dtype=dict.fromkeys(_TEXT_KEYS, str), keep_default_na=False)
+        # Values are read as text, since pandas' own parser may change a last digit.
+        table = pd.read_csv(path, dtype=dict.fromkeys([*_TEXT_KEYS, "value"], str), keep_default_na=False)
         missing = [column for column in [*KEYS, "value", "format_version"] if column not in table]
         if missing:
             raise ValueError(f"it has no column {missing[0]!r}")

@@ -1,13 +1,16 @@
 """The files that `compare` and `choose` are asked to write."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from instability.data.vectors import file_and_part, is_path
+from instability.data.vectors.names import PACKED_IDS
 from instability.errors import InputError
 from instability.machine.files import replacing
 from instability.practice.sides import Side
@@ -22,10 +25,25 @@ def vector_files(folder: Any) -> list[Path]:
 
 
 def write_sides(folder: Any, sides: Sequence[Side]) -> None:
-    """`sides` are the old and the new embedding, and perhaps their queries."""
-    for path, side in zip(vector_files(folder), sides, strict=False):
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, ids=np.array(side.words), vectors=side.vectors)
+    """`sides` are the old and the new embedding, and perhaps their queries. The folder never mixes two runs."""
+    paths = vector_files(folder)
+    with ExitStack() as stack:  # none takes its place until all are written
+        for path, side in zip(paths, sides, strict=False):
+            with stack.enter_context(replacing(path)).open("wb") as file:
+                np.savez(file, **_arrays(side))
+        for path in paths[len(sides) :]:
+            path.unlink(missing_ok=True)
+
+
+def _arrays(side: Side) -> dict[str, Any]:
+    # A task's texts are no documents. Where there are no others, they are the embedding.
+    rows = len(side.words) - side.extra or len(side.words)
+    ids = {
+        PACKED_IDS: np.bytes_(
+            json.dumps(side.words[:rows], ensure_ascii=False).encode(errors="backslashreplace")
+        )
+    }
+    return {"vectors": side.vectors[:rows]} | (ids if side.named else {})
 
 
 def _paths(inputs: Sequence[Any]) -> Iterator[Path]:

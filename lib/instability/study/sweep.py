@@ -1,23 +1,27 @@
 """Runs the chapters' jobs and writes the table, or says what that would cost."""
 
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from instability import table
 from instability.data.sources import UserFiles
-from instability.errors import InputError
+from instability.errors import InputError, printable
 from instability.machine.files import write_text
 from instability.pipeline.jobs import Job, in_order
 from instability.pipeline.parts import committed_keys
 from instability.pipeline.runner import missing_jobs
 from instability.pipeline.workers import core_count
-from instability.sections import CHAPTERS, SECTION_CHAPTERS
 from instability.sections.costs import cost_of, duration, wall_seconds
 from instability.study import Study, chapters_named, experiments_of
+
+_CELL = [key for key in table.KEYS if key != "source"]
 
 
 def _targets(study: Study, only: Sequence[str]) -> list[Job]:
@@ -29,7 +33,7 @@ def _only_reads_a_users_file(job: Job) -> bool:
 
 
 def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
-    """With `only`, the rest of an earlier table in `out` is kept."""
+    """Writes the run's rows over those of an earlier table in `out`. No row that it does not replace is lost."""
     targets, path = _targets(study, only), out / "results.csv"
     # A bad folder should fail now, not after the training. So should a faulty task or graph file.
     _earlier_table(path)
@@ -38,9 +42,19 @@ def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
         raise InputError(f"{out} cannot be written to. Choose another --out.")
     ran = study.run(job for job in in_order(targets) if _only_reads_a_users_file(job)) + study.run(targets)
     print(f"Ran {len(ran):,} of {len(in_order(targets)):,} jobs; the cache is {study.store.cache}")
-    experiments = experiments_of(chapters_named(only))
-    rows = study.table(*experiments)
-    write_text(path, table.to_csv(_refreshed(_earlier_table(path), rows, experiments) if only else rows))
+    rows, earlier = study.table(*experiments_of(chapters_named(only))), _earlier_table(path)
+    # Within a variant, the task tells the chapters apart.
+    kept, outdated = _left_over(
+        earlier, rows, ["section", "variant", "task"] if only else ["section", "variant"]
+    )
+    if len(outdated):
+        copy = next(file for n in count(1) if not (file := out / f"results-earlier-{n}.csv").exists())
+        shutil.copy(path, copy)
+        print(
+            f"This run's numbers differ from those in results.csv, so {len(outdated):,} rows that it did not redo "
+            f"no longer fit there. The earlier table is kept whole, as {printable(str(copy))}"
+        )
+    write_text(path, table.to_csv(pd.concat([kept, rows])))
     return path
 
 
@@ -55,14 +69,18 @@ def _earlier_table(path: Path) -> pd.DataFrame:
     return rows
 
 
-def _refreshed(earlier: pd.DataFrame, rows: pd.DataFrame, experiments: list[str]) -> pd.DataFrame:
-    """`rows`, after the earlier ones of other experiments. In a section, variant, task and metric tell those."""
-    sections = {chapter: (chapter,) for chapter in CHAPTERS} | SECTION_CHAPTERS
-    whole = [name for name, chapters in sections.items() if set(experiments_of(chapters)) <= set(experiments)]
-    old, new = (
-        pd.MultiIndex.from_frame(t[["section", "variant", "task", "metric"]]) for t in (earlier, rows)
-    )
-    return pd.concat([earlier[~(earlier["section"].isin(whole) | old.isin(new))], rows])
+def _left_over(
+    earlier: pd.DataFrame, rows: pd.DataFrame, group: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The earlier rows that `rows` do not replace: those that can stand beside them, and those that cannot.
+
+    A run repeats its numbers, so a group in which one differs was made with other settings.
+    """
+    now = earlier[_CELL].merge(rows, "left", on=_CELL)["value"].to_numpy()
+    is_left = np.isnan(now)
+    differs = ~is_left & ~np.isclose(now, earlier["value"], rtol=1e-6)
+    is_outdated = earlier.assign(differs=differs).groupby(group)["differs"].transform("any").to_numpy(bool)
+    return earlier[is_left & ~is_outdated], earlier[is_left & is_outdated]
 
 
 def describe_sweep(study: Study, only: Sequence[str]) -> str:

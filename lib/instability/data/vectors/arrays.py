@@ -1,5 +1,6 @@
 """Vectors in Python's objects, and in the files that hold them: NumPy, safetensors, JSON and pickles."""
 
+import json
 import math
 import pickle
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from instability.data import packed
 from instability.data.frames import as_field, is_split_frame, json_frame, json_records
 from instability.data.messages import option, pick_part, some
 from instability.data.vectors.content import blocks, check_dimension
-from instability.data.vectors.names import ID_NAME
+from instability.data.vectors.names import ID_NAME, PACKED_IDS
 from instability.data.vectors.rows import Request, Rows, as_words
 from instability.embedding import Embedding, as_array, as_matrix
 from instability.errors import InputError
@@ -89,6 +90,18 @@ def rows_of_arrays(shapes: Mapping[Any, tuple], get: Callable[[Any], np.ndarray]
             taken = f"the ids are those of the array {ids[0]!r}, not" if ids else "no ids were taken from"
             notes.append(f"{taken} {some(unused)}. To choose, give {option('id_column')}.")
     return Rows(as_words(get(ids[0]), name, notes) if ids else None, get(matrix), notes)
+
+
+def rows_of_npz(arrays: dict[str, np.ndarray], request: Request) -> Rows:
+    if arrays.keys() != {"vectors", PACKED_IDS}:
+        return rows_of_arrays({key: a.shape for key, a in arrays.items()}, arrays.__getitem__, request)
+    try:
+        ids = json.loads(arrays[PACKED_IDS].item())
+    except (RecursionError, TypeError, ValueError):
+        ids = None
+    if not isinstance(ids, list):
+        raise InputError(f"{request.name}: {PACKED_IDS} is not a JSON list of ids.")
+    return Rows(as_words(ids, request.name, []), arrays["vectors"])
 
 
 def _id_array(arrays: Mapping[Any, np.ndarray], name: str) -> Any:

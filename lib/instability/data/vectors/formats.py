@@ -134,9 +134,7 @@ def _read_zip(path: Path, request: Request) -> Rows:
                     member.removesuffix(".npy"): arrays.read_npy(archive.open(member), within(member))
                     for member in members
                 }
-                return arrays.rows_of_arrays(
-                    {key: a.shape for key, a in found.items()}, found.__getitem__, request
-                )
+                return arrays.rows_of_npz(found, request)
             member = pick_part(members, request.part, name, "file")
             with plain_file(archive.open(member), path, name) as file:
                 return _read(file, within(member))

@@ -9,3 +9,5 @@ ID_NAME = re.compile(
 )
 VECTOR_NAME = re.compile(r"(?i)(.*[ _])?(embeddings?|vectors?|emb|vec)|values|features")
 COUNT_NAME = re.compile(r"(?i)(.*[ _])?(counts?|freq(uency)?|length|year|label|class|cluster|rank)|n(um)?_.*")
+# An .npz file's ids as one JSON list, since an array of texts pads each to the longest.
+PACKED_IDS = "ids_json"
