@@ -2,15 +2,17 @@
 
 import errno
 import io
+import os
 import re
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from instability.errors import InputError
+from instability.errors import InputError, printable
 from instability.machine.memory import reserve_for_blas
 from instability.practice import commands
 
@@ -103,7 +105,10 @@ def sweep(
     study = _open_study(params, settings, scheduler, data=data, cache=cache, jobs=jobs)
     from instability.study.sweep import describe_sweep, run_sweep
 
-    print(describe_sweep(study, only or []) if dry_run else f"Wrote {run_sweep(study, only or [], out)}")
+    if dry_run:
+        print(describe_sweep(study, only or []))
+    else:
+        print(printable(f"Wrote {run_sweep(study, only or [], out)}"))
 
 
 app.command()(commands.compare)
@@ -143,9 +148,15 @@ def _explained(error: OSError) -> str:
         return cause
     path, cache = Path(str(error.filename)), user_cache_path("instability").resolve()
     is_cache = path.is_relative_to(cache) or cache.is_relative_to(path)
-    return f"{cause}: {path}" + ". To keep the cache elsewhere, set INSTABILITY_CACHE." * is_cache
+    advice = ". To keep the cache elsewhere, set INSTABILITY_CACHE." if is_cache else ""
+    return f"{cause}: {printable(str(path))}{advice}"
 
 
 def _fail(message: str, status: int) -> None:
-    print(f"Error: {message}", file=sys.stderr)
+    # A line break in an argument is part of a name. The message's own stay.
+    for name in (argument for argument in sys.argv[1:] if "\n" in argument.strip()):
+        message = message.replace(str(InputError(name)), printable(name))
+    with suppress(OSError):  # the working folder may be gone
+        message = re.sub(rf"(?<!\S){re.escape(f'{Path.cwd()}{os.sep}')}(?=\S)", "", message)
+    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     sys.exit(status)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from instability.errors import printable
 from instability.params import Params, load_params
 
 _ASSIGNMENT = re.compile(r"(\w+) = .*?(?:  # (.*))?")
@@ -42,5 +43,5 @@ def _literal(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, str):
-        return json.dumps(Path(value).name if _holds_path(value) else value, ensure_ascii=False)
+        return printable(json.dumps(Path(value).name if _holds_path(value) else value, ensure_ascii=False))
     return repr(value).removesuffix(".0")

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from instability.data.sources import Folders, Source, UserFiles, combined_sha256
+from instability.data.sources import Folders, Source, UserFiles, combined_sha256, files_below
 from instability.errors import InputError
 
 # All of a hub model's files are fetched, less these: the same weights for other runtimes, what training left,
@@ -61,7 +61,7 @@ class ModelFolder(UserFiles):
 
     def __init__(self, folder: Path, folders: Folders, without: Sequence[str] = ()) -> None:
         self.folder = folder.resolve()
-        names = (path.relative_to(self.folder).as_posix() for path in _files_below(self.folder))
+        names = (path.relative_to(self.folder).as_posix() for path in files_below(self.folder))
         self._names = [name for name in names if not any(fnmatchcase(name, skipped) for skipped in without)]
         if not self._names:
             raise InputError(f"The folder {folder} holds no files.")
@@ -76,16 +76,6 @@ class ModelFolder(UserFiles):
         if [(self.folder / name).resolve() for name in self._names] != super().fetch():
             raise InputError(f"A link in {self.name} changed during the run. Run again.")
         return [self.folder]
-
-
-def _files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """`rglob` would stay out of linked folders. A link to a folder that holds it is left out."""
-    above = (*above, folder.resolve())
-    for path in sorted(folder.glob("[!.]*")):
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not any(place.is_relative_to(path.resolve()) for place in above):
-            yield from _files_below(path, above)
 
 
 def model_settings(folder: Path, file: str = "config_sentence_transformers.json") -> dict[str, Any]:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import zipfile
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -221,13 +222,20 @@ def _files_of(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise InputError(f"{path} is not a file or a folder.")
-    visible = (
-        p for p in path.rglob("*") if not any(part.startswith(".") for part in p.relative_to(path).parts)
-    )
-    files = sorted(p for p in visible if p.is_file())
+    files = list(files_below(path))
     if not files:
         raise InputError(f"The folder {path} holds no files.")
     return files
+
+
+def files_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """In name order, less the hidden ones. Unlike `rglob` it follows a link, unless that leads back up."""
+    above = (*above, folder.resolve())
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not any(place.is_relative_to(path.resolve()) for place in above):
+            yield from files_below(path, above)
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:

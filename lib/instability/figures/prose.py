@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from instability.analysis.resampling import Estimate
+from instability.errors import printable
 
 
 def say(text: str, passing: bool = False) -> None:
@@ -19,7 +20,7 @@ def say(text: str, passing: bool = False) -> None:
 
 def plain(text: Any) -> str:
     """A user's text, made safe to put in Markdown."""
-    return re.sub(r"([\\`*_{}\[\]<>#|$&~!:@])", r"\\\1", " ".join(str(text).split()))
+    return re.sub(r"([\\`*_{}\[\]<>#|$&~!:@])", r"\\\1", printable(" ".join(str(text).split())))
 
 
 def listed(items: Iterable[Any]) -> str:

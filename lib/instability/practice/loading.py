@@ -5,6 +5,7 @@ from typing import Any
 
 from instability.data.vectors import read_rows, words_of
 from instability.embedding import Embedding
+from instability.errors import printable
 from instability.practice.encoding import CachedEncoder, is_encoder, require_texts
 
 
@@ -36,5 +37,5 @@ def load(
         source, "the embedding", words, allow_pickle, id_column=id_column, vector_column=vector_column
     )
     for note in rows.notes:
-        warnings.warn(note, stacklevel=2)
+        warnings.warn(printable(note), stacklevel=2)
     return Embedding(words_of(rows), rows.vectors)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from instability.errors import printable
 from instability.machine.markup import table_markup
 
 FORMAT_VERSION = 1
@@ -40,9 +41,9 @@ Tabulate = Callable[[Mapping[str, Any]], Iterable[list]]
 
 
 def shown(text: str, longest: int | None = None) -> str:
-    """`text` with its control characters spelt out, since a terminal would obey them."""
+    """`text`, printable and cut to a length."""
     text = text if longest is None or len(text) <= longest else f"{text[: longest - 1]}…"
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return printable(text)
 
 
 def figure(value: float | None) -> str:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import model_validator
@@ -17,7 +16,7 @@ from instability.data.sentences import Task, is_built_in, task_name
 from instability.data.sources import Source
 from instability.data.vectors import file_and_part
 from instability.embedding import Embedding
-from instability.errors import InputError
+from instability.errors import InputError, printable
 from instability.pipeline.jobs import Job, Output, Work, stage
 from instability.pipeline.store import Artifact
 from instability.practice.choice import choose
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
 
 Place = Annotated[str, PATHS]
 Prompts = Annotated[tuple[str, ...], AS_LIST]
+_FILE_KEYS = ("old", "new", "reseed", "task", "words", "texts", "qrels")
 
 
 class CompareParams(Group):
@@ -191,7 +191,40 @@ def _options_as_parameters(params: Params) -> Iterator[None]:
         raise InputError(re.sub(r"(?<!\S)--([a-z]+(?:-[a-z]+)*)", parameter, str(error))) from None
 
 
+def _short_names(params: Params) -> dict[str, str]:
+    """For each absolute path that a report may hold, as much of its end as tells it from the others."""
+    given = [getattr(params, f"compare_{key}") for key in _FILE_KEYS]
+    found = [
+        file_and_part(name)[0]
+        for place in (*given, *params.compare_queries)
+        if (name := _located(params, place))
+    ]
+    names = {}
+    for path in (path for path in found if path.is_absolute()):
+        namesakes = [other.absolute().parent for other in found if other.name == path.name]
+        names[str(path)] = names[str(path.resolve())] = os.path.relpath(path, os.path.commonpath(namesakes))
+    return names
+
+
+def _renamed(found: Any, names: dict[str, str]) -> Any:
+    if isinstance(found, dict):
+        return {key: _renamed(value, names) for key, value in found.items()}
+    if isinstance(found, list):
+        return [_renamed(value, names) for value in found]
+    if isinstance(found, str) and os.sep in found:
+        for path in sorted(names, key=len, reverse=True):
+            found = found.replace(path, names[path])
+    return found
+
+
 def reports_of(study: Study) -> Reports:
+    """A book may be published, so the reports hold no path of this machine."""
+    reports, names = _reports(study), _short_names(study.params)
+    comparison, choice, origin = _renamed([reports.comparison, reports.choice, reports.origin], names)
+    return Reports(comparison, choice, printable(origin))
+
+
+def _reports(study: Study) -> Reports:
     params = study.params
     if not params.compare_old:
         own = study.result(_own_reports(params))
@@ -215,5 +248,5 @@ def reports_of(study: Study) -> Reports:
         comparison = compare(old, new, reseed=reseed, **settings)
         budget = params.compare_budget or 2 * comparison["new"]["dim"]
         choice = choose([(old, new)], budget, derive=params.compare_derive, **settings)
-    origin = f"Yours: {Path(params.compare_old).name} against {Path(params.compare_new).name}."
+    origin = f"Yours: {old} against {new}."
     return Reports(comparison, choice, origin)

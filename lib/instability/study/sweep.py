@@ -41,7 +41,9 @@ def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
     if not os.access(out, os.W_OK):
         raise InputError(f"{out} cannot be written to. Choose another --out.")
     ran = study.run(job for job in in_order(targets) if _only_reads_a_users_file(job)) + study.run(targets)
-    print(f"Ran {len(ran):,} of {len(in_order(targets)):,} jobs; the cache is {study.store.cache}")
+    print(
+        f"Ran {len(ran):,} of {len(in_order(targets)):,} jobs; the cache is {printable(str(study.store.cache))}"
+    )
     rows, earlier = study.table(*experiments_of(chapters_named(only))), _earlier_table(path)
     # Within a variant, the task tells the chapters apart.
     kept, outdated = _left_over(
