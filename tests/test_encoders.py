@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -351,6 +352,16 @@ def test_a_beir_folder_and_saved_vectors_give_one_report(encoder, tmp_path):
             saved / "old.npz", side, queries=queries, qrels=beir / "qrels" / "test.tsv", **options
         )
         assert all(again["search"][case]["ndcg"] == found["ndcg"] for case, found in report["search"].items())
+
+
+def test_the_reports_give_the_prompts_that_were_used(encoder, tmp_path):
+    new = tmp_path / "new"
+    SentenceTransformer(str(encoder), prompts={"query": "ask "}).save(str(new), create_model_card=False)
+    given = {"texts": TEXTS, "queries": WORDS, "old_document_prompt": "tell "}
+    for report in (ins.compare(encoder, new, **given), ins.choose([(encoder, new)], 16, **given)):
+        used = [each["prompts"] for each in report["encoders"]]
+        assert used == [{"query": "", "document": "tell "}, {"query": "ask ", "document": ""}]
+        assert re.search(r'Query +Document\n +old.* none +"tell "\n +new.* "ask " +none', str(report))
 
 
 def test_saved_vectors_leave_out_a_tasks_texts_unless_there_are_no_others(encoder, tmp_path):

@@ -118,6 +118,7 @@ def choose(
     by_search = "ndcg" if asked and asked.qrels else "fidelity"
     content = {
         "budget": budget,
+        "encoders": inputs.encoders,
         "derive": derive,
         "settings": {"alpha": alpha, "k": k, "anchors": [side.name for side in sides[:2]]},
         "measured_words": len(words),

@@ -6,7 +6,7 @@ from typing import Any
 from instability.measures import MEASURES
 from instability.practice.distances import SIGNIFICANT
 from instability.practice.ranking import LEAST_FIDELITY_SHARE
-from instability.practice.report import Block, Heading, Table, figure, interval
+from instability.practice.report import Block, Heading, Table, about_prompts, figure, interval
 from instability.practice.search.text import (
     about_served,
     recipe_name,
@@ -51,6 +51,7 @@ def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]
                 f"{last['changed']:.1f}% of the codes differ from {last['name']}; "
                 f"plain rounding would change {last['changed_unsticky']:.1f}%."
             )
+    yield from about_prompts(report)
     if report["notes"]:
         yield Heading("Warnings")
         yield from report["notes"]

@@ -99,6 +99,7 @@ def compare(
         )
     search, query_rows = search_effects(shared, asked, adapter, k, searching_on) if asked else (None, [])
     content: dict[str, Any] = {
+        "encoders": inputs.encoders,
         "old": before.facts(),
         "new": after.facts(),
         "reseed": floor and floor.new.facts(),

@@ -5,7 +5,7 @@ from typing import Any
 
 from instability.measures import MEASURES
 from instability.practice.distances import SIGNIFICANT
-from instability.practice.report import WIDTH, Block, Heading, Table, figure, interval, shown
+from instability.practice.report import WIDTH, Block, Heading, Table, about_prompts, figure, interval, shown
 from instability.practice.search.text import describe_search
 from instability.practice.sides import LARGE_MEAN_SHARE
 
@@ -60,6 +60,7 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
     if words["moved"]:
         yield Heading("Words that moved most (cosine distance after alignment), and their neighbours")
         yield from _movers(report, in_full)
+    yield from about_prompts(report)
     if report.get("gate"):
         yield Heading("Thresholds")
         for check in report["gate"]:

@@ -76,6 +76,9 @@ class CachedEncoder:
         named = model_settings(self._folder).get("similarity_fn_name")
         return named if named in ("dot", "euclidean", "manhattan") else "cosine"
 
+    def facts(self, role: str) -> dict[str, Any]:
+        return {"input": role, "name": self.name, "prompts": self.prompts}
+
     @cached_property
     def _model(self) -> "Encoder":
         from instability.models.encoder import Encoder

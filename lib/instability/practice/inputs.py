@@ -30,6 +30,7 @@ class Inputs:
     task: "Task | None"
     queries: "Queries | None"
     notes: list[str]
+    encoders: list[dict[str, Any]]
 
 
 def read_inputs(sources: Mapping[str, Any], reading: Reading, searched: int, writes: bool = False) -> Inputs:
@@ -64,7 +65,7 @@ def read_inputs(sources: Mapping[str, Any], reading: Reading, searched: int, wri
         _check_size(side, LARGEST_FLOAT32_VALUE if task or writes else LARGEST_VALUE)
     if queries:
         queries.check_against(ordered[:searched], notes)
-    return Inputs(ordered, task, queries, notes)
+    return Inputs(ordered, task, queries, notes, [each.facts(role) for role, each in encoders.items()])
 
 
 def _check_request(sources: Mapping[str, Any], encoded: list[str], reading: Reading) -> None:

@@ -3,7 +3,7 @@
 import csv
 import io
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -53,6 +53,24 @@ def figure(value: float | None) -> str:
 
 def interval(share: Mapping[str, float]) -> str:
     return f"{share['value']:.1f} ({share['low']:.1f}–{share['high']:.1f})"
+
+
+def about_prompts(report: Mapping[str, Any]) -> Iterator[Block]:
+    if encoders := report.get("encoders"):
+        yield Heading("The prompt that went before each text")
+        kinds = [
+            kind for kind in ("query", "document", "text") if any(kind in e["prompts"] for e in encoders)
+        ]
+        quoted = [
+            {kind: f'"{text}"' if text else "none" for kind, text in e["prompts"].items()} for e in encoders
+        ]
+        yield Table(
+            ["Encoder", *map(str.capitalize, kinds)],
+            [
+                [e["input"], *(q.get(kind, "–") for kind in kinds)]
+                for e, q in zip(encoders, quoted, strict=True)
+            ],
+        )
 
 
 class Report(dict[str, Any]):
