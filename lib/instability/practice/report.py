@@ -3,11 +3,12 @@
 import csv
 import io
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from instability.errors import printable
 from instability.machine.markup import table_markup
 
 FORMAT_VERSION = 1
@@ -40,9 +41,9 @@ Tabulate = Callable[[Mapping[str, Any]], Iterable[list]]
 
 
 def shown(text: str, longest: int | None = None) -> str:
-    """`text` with its control characters spelt out, since a terminal would obey them."""
+    """`text`, printable and cut to a length."""
     text = text if longest is None or len(text) <= longest else f"{text[: longest - 1]}…"
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return printable(text)
 
 
 def figure(value: float | None) -> str:
@@ -52,6 +53,24 @@ def figure(value: float | None) -> str:
 
 def interval(share: Mapping[str, float]) -> str:
     return f"{share['value']:.1f} ({share['low']:.1f}–{share['high']:.1f})"
+
+
+def about_prompts(report: Mapping[str, Any]) -> Iterator[Block]:
+    if encoders := report.get("encoders"):
+        yield Heading("The prompt that went before each text")
+        kinds = [
+            kind for kind in ("query", "document", "text") if any(kind in e["prompts"] for e in encoders)
+        ]
+        quoted = [
+            {kind: f'"{text}"' if text else "none" for kind, text in e["prompts"].items()} for e in encoders
+        ]
+        yield Table(
+            ["Encoder", *map(str.capitalize, kinds)],
+            [
+                [e["input"], *(q.get(kind, "–") for kind in kinds)]
+                for e, q in zip(encoders, quoted, strict=True)
+            ],
+        )
 
 
 class Report(dict[str, Any]):
