@@ -112,7 +112,7 @@ def cross_sources(
 
 
 def _measurements(params: Params, name: str) -> Iterator[Measurement]:
-    algorithm, changes = name.removeprefix("tuned_"), {"anchor_dim": params.flips_dims[-1]}
+    algorithm, changes = name.removeprefix("tuned_"), dict[str, Any](anchor_dim=params.flips_dims[-1])
     if name == "tuned_glove":
         tuned = params.starting_with("flips_glove_") | {"adagrad": "textbook"}
         changes |= {f"glove_{setting}": value for setting, value in tuned.items()}
