@@ -1,5 +1,7 @@
 """The cases that go through `compare`, each with its right outcome."""
 
+import json
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -23,13 +25,48 @@ def test_an_archives_ids_pair_its_rows():
     [
         ("leading-zeros", 40, "leading zeros"),
         ("nfc-nfd", 40, "Unicode"),
-        ("ubinary", 100, "packed bits"),
-        ("uint8-offset", 120, "offset"),
     ],
 )
 def test_the_report_says_what_may_have_been_misread(name, shared, note):
     report = ins.compare(*pair(name))
     assert (report["words"]["shared"], note in " ".join(report["notes"])) == (shared, True)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("ubinary", "packed bits"), ("uint8-offset", "offset")])
+def test_codes_are_not_compared_as_numbers(name, cause):
+    with pytest.raises(ins.InputError, match=cause):
+        ins.compare(*pair(name))
+
+
+def expected(name):
+    return json.loads((CASES / name / "expected.json").read_text())["expected"]
+
+
+def check_values(report, values):
+    found = {path: reduce(dict.get, path.split("."), report) for path in values}
+    assert found == pytest.approx(values, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("encoder-dot", "data"), ("self-match", "data"), ("self-match", "control")]
+)
+def test_an_encoder_is_searched_as_it_is_served(name, folder):
+    report = ins.compare(CASES / name / "old", CASES / name / "new", queries=CASES / name / folder)
+    check_values(report, expected(name).get(folder, expected(name))["values"])
+    assert report["search_by_dot"] is None
+
+
+def test_factors_are_reported_by_both_scores_and_judged_by_the_worse():
+    folder, values = CASES / "factors-dot", expected("factors-dot")["values"]
+    options = {"queries": [folder / "old-q.vec", folder / "new-q.vec"], "qrels": folder / "held.txt"}
+    options["fail_above"] = {"new_ndcg_loss": 0.05}
+    both, dot, cosine = (
+        ins.compare(*pair(folder), score=score, **options) for score in (None, "dot", "cosine")
+    )
+    check_values(dot, values)
+    assert (both["search"], both["search_by_dot"]) == (cosine["search"], dot["search"])
+    assert [report["gate"][0]["crossed"] for report in (both, dot, cosine)] == [True, True, False]
+    assert "Search by dot" in str(both)
 
 
 def test_hidden_labels_do_not_pass_a_gate(command):

@@ -11,6 +11,7 @@ from scipy.stats import ortho_group
 
 import instability as ins
 from instability.data import packed
+from instability.data.sample import load_sample, sample_folder
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "packed-v1.safetensors"
 RANDOM = np.random.default_rng(0)
@@ -42,7 +43,8 @@ def test_given_pairs_are_ranked_under_common_anchors():
     assert sizes(report) == sorted(expected, key=expected.get)
     found = [candidate["measures"]["eigenspace_instability"] for candidate in report["candidates"]]
     assert found == pytest.approx(sorted(expected.values()))
-    assert tuple(report["chosen"].values()) == sizes(report)[0]
+    sound = [size for size, c in zip(sizes(report), report["candidates"], strict=True) if not c["poor"]]
+    assert tuple(report["chosen"].values()) == sound[0] != sizes(report)[0]
     assert "All five measures prefer 4x8" in str(report)
     report["preferred"]["pip_loss"] = {"dim": 16, "bits": 2}
     assert "The measures disagree" in str(report)
@@ -82,6 +84,61 @@ def test_a_task_ranks_by_disagreement_and_equal_inputs_have_none(tmp_path):
     assert set(same) == {0}
     assert changed == sorted(changed)
     assert changed[0] < changed[-1]
+
+
+def test_few_examples_do_not_let_a_constant_model_win():
+    sample = load_sample()
+    report = ins.choose(
+        [(sample.old, sample.new)], 100, words=sample.words, task=sample_folder() / "sentences.csv", top=2000
+    )
+    first, chosen = report["candidates"][0], next(c for c in report["candidates"] if not c["poor"])
+    assert (first["poor"], first["task"]["accuracy"]["value"]) == (True, 50)
+    assert report["chosen"] == {"dim": chosen["dim"], "bits": chosen["bits"]}
+    assert (chosen["fidelity"] > 30, chosen["task"]["accuracy"]["value"] > 55) == (True, True)
+
+
+def labelled(path, labels):
+    path.write_text("id,label\n" + "".join(f"{row},{int(label)}\n" for row, label in enumerate(labels)))
+    return path
+
+
+def test_a_task_can_show_an_unfaithful_size_to_be_good(tmp_path):
+    x = np.random.default_rng(1).normal(size=(4000, 16))
+    x[:, 0] += 4 * np.sign(x[:, 0])
+    report = ins.choose([(x, retrained(x, 1))], 32, task=labelled(tmp_path / "task", x[:, 0] > 0))
+    chosen = report["candidates"][0]
+    assert (chosen["poor"], chosen["fidelity"] < 10, chosen["task"]["accuracy"]["value"]) == (
+        False,
+        True,
+        100,
+    )
+
+
+def test_nothing_is_written_if_every_model_only_guesses(tmp_path):
+    task = labelled(tmp_path / "task", np.arange(300) % 20 == 0)
+    assert "shows no size to be good" in str(ins.choose([(X, Y)], 32, task=task))
+    with pytest.raises(ins.InputError, match=r"no size to be good.* --size \d"):
+        ins.choose([(X, Y)], 32, task=task, write=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_later_releases_scores_are_those_of_the_two_files(tmp_path):
+    newer = retrained(Y, 2, noise=0.5)
+    ins.choose([(X, Y)], 16, size=(16, 1), write=tmp_path / "first")
+    report = ins.choose([(Y, newer)], 16, previous=tmp_path / "first", write=tmp_path / "second")
+    first, second = (ins.load(tmp_path / name).vectors for name in ("first", "second"))
+    found = report["candidates"][sizes(report).index((16, 1))]
+    assert found["fidelity"] == pytest.approx(100 * ins.knn_overlap(newer, second))
+    assert found["measures"]["knn_overlap"] == pytest.approx(ins.knn_overlap(first, second))
+
+
+@pytest.mark.parametrize("name", ["x.parquet", "x.NPY", "x.vec.gz"])
+def test_no_file_is_written_under_another_formats_name(tmp_path, name):
+    with pytest.raises(ins.InputError, match=r"Name it x.*\.safetensors"):
+        ins.choose([(X, Y)], 16, write=tmp_path / name)
+    with pytest.raises(ins.InputError, match=r"Name it x.*\.npz"):
+        ins.compare(X, Y, write_adapter=tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("bits", [1, 3, 8, 11, 32])

@@ -8,7 +8,6 @@ import pytest
 from scipy.stats import ortho_group
 
 import instability as ins
-from instability.practice.gate import check_thresholds, parse_thresholds
 from instability.sections.compare import plan, reports_of
 
 RANDOM = np.random.default_rng(0)
@@ -74,14 +73,15 @@ def test_words_are_matched_by_name_and_the_mover_is_found():
 
 def test_the_measures_are_the_librarys_and_dimensions_may_differ(task):
     new, anchors = np.hstack([X + NOISE, OTHER_NOISE[:, :3]]), (X + OTHER_NOISE / 2, X)
-    report = ins.compare(X, new, words=WORDS, anchors=anchors, top=500, task=task)
+    report = ins.compare(
+        X, new, words=WORDS, anchors=anchors, top=500, task=task, fail_above={"frozen_flips": 1}
+    )
     for name, found in report["measures"].items():
         options = {"anchors": [a[:500] for a in anchors]} if name == "eigenspace_instability" else {}
         assert found["value"] == pytest.approx(getattr(ins, name)(X[:500], new[:500], **options))
         assert (found["value"] > found["unrelated"]) == found["higher_is_stable"]
     assert (report["frozen"], report["task"]["frozen"]) == (None, None)
-    with pytest.raises(ins.InputError, match="dimensions differ"):
-        check_thresholds(report, [("frozen_flips", 1)])
+    assert "dimensions differ" in report["gate"][0]["warning"]
 
 
 @pytest.mark.parametrize(
@@ -103,28 +103,6 @@ def test_a_copy_is_no_noise_floor():
     report = ins.compare(X, X + NOISE, reseed=TURNED)
     assert (report["reseed"], report["measures"]["pip_loss"]["ratio"]) == (None, None)
     assert "no noise floor" in report["notes"][0]
-
-
-def test_thresholds_turn_overlaps_into_distances():
-    report = ins.compare(X, TURNED)
-    settings = ["knn_distance=0.1", "frozen_misses=50", "aligned_misses=0", "removed_words=0"]
-    checks = check_thresholds(report, parse_thresholds(settings, False, False))
-    assert [check["crossed"] for check in checks] == [False, True, False, False]
-
-
-@pytest.mark.parametrize(
-    ("setting", "cause"),
-    {
-        "knn_overlap=0.5": "knn_distance",
-        "frozen_flip=1": "nearest is 'frozen_flips'",
-        "pip_loss=nan": "METRIC=VALUE",
-        "retrained_disagreement=5": "needs --task",
-        "pip_loss_ratio=2": "needs --reseed",
-    }.items(),
-)
-def test_a_threshold_that_could_not_work_is_refused(setting, cause):
-    with pytest.raises(ins.InputError, match=cause):
-        parse_thresholds([setting], False, False)
 
 
 def test_bad_pairs_are_refused(task):
@@ -216,15 +194,20 @@ def test_a_blind_measure_is_named_first_and_its_gate_does_not_pass(command, tmp_
     assert "cannot tell this pair from unrelated embeddings: eigenspace instability" in " ".join(
         " ".join(done.stdout.splitlines()[1:3]).split()
     )
-    related = ins.compare(old, old + NOISE / 10)
+    related = ins.compare(
+        old, old + NOISE / 10, fail_above={"eigenspace_instability": 0.001, "knn_distance": 0.5}
+    )
     assert not any(found["blind"] for found in related["measures"].values())
-    loose, strict = check_thresholds(related, [("eigenspace_instability", 0.001), ("knn_distance", 0.5)])
-    assert ("would pass too" in loose["warning"], loose["void"], strict["warning"]) == (True, False, None)
+    loose, strict = related["gate"]
+    assert ("would pass too" in loose["warning"], loose["void"], strict["warning"]) == (True, True, None)
 
 
 def test_the_examples_and_classes_that_flip_are_listed(task):
     task.write_text(task.read_text().replace("item_id,label", "thing,kind"))
-    report = ins.compare(X, X + NOISE, words=WORDS, task=task, text_column="thing", label_column="kind")
+    columns = {"text_column": "thing", "label_column": "kind"}
+    report = ins.compare(
+        X, X + NOISE, words=WORDS, task=task, fail_above={"retrained_accuracy_loss": 5}, **columns
+    )
     found, rows = report["task"], list(csv.DictReader(report.to_csv().splitlines()))
     for case in ("frozen", "aligned", "adapted", "retrained"):
         flipped = [row for row in rows if (row["status"], row["case"]) == ("flipped", case)]
@@ -235,12 +218,29 @@ def test_the_examples_and_classes_that_flip_are_listed(task):
         ) == len(flipped)
     broken = next(row["word"] for row in flipped if row["old"] == row["label"])
     assert f"<td>{broken}</td>" in report.to_html()
-    (check,) = check_thresholds(report, parse_thresholds(["retrained_accuracy_loss=5"], True, False))
+    (check,) = report["gate"]
     assert check["value"] == found["old_accuracy"]["value"] - found["retrained"]["accuracy"]["value"] > 5
+
+
+def test_recall_is_the_share_of_an_old_indexs_results_that_stay():
+    old, new = (v / np.linalg.norm(v, axis=1, keepdims=True) for v in (X, X + NOISE / 2))
+    before, after = (np.argsort(9 * np.eye(600) - asked @ old.T)[:, :5] for asked in (old, new))
+    kept = np.mean([len({*a} & {*b}) / 5 for a, b in zip(before, after, strict=True)])
+    assert ins.compare(X, X + NOISE / 2)["frozen"]["recall"] == pytest.approx(100 * kept)
+
+
+def test_a_task_with_too_many_classes_is_refused_before_the_vectors_are_read(tmp_path):
+    (tmp_path / "task").write_text("id,label\n" + "".join(f"{i},c{i % 501}\n" for i in range(5000)))
+    for call in (ins.compare, lambda *pair, task: ins.choose([pair], 8, task=task)):
+        with pytest.raises(ins.InputError, match="501 classes, and the limit is 500"):
+            call(X, X * np.nan, task=tmp_path / "task")
 
 
 def test_the_chapter_takes_queries(tiny_study, tmp_path):
     files = {"old": X, "new": TURNED, "old-queries": NOISE[:20], "new-queries": -NOISE[:20]}
     old, new, *queries = (str(write(tmp_path / name, v, WORDS[: len(v)])) for name, v in files.items())
-    reports = reports_of(tiny_study(compare_old=old, compare_new=new, compare_queries=queries))
+    reports = reports_of(
+        tiny_study(compare_old=old, compare_new=new, compare_queries=queries, compare_score="dot")
+    )
+    assert reports.comparison["served"]["scores"] == reports.choice["queries"]["scores"] == ["dot"]
     assert (reports.comparison["search"]["mixed"]["overlap"], reports.choice["ranked_by"]) == (0, "fidelity")

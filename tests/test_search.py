@@ -15,7 +15,6 @@ from instability.analysis.search import search_cells, slope_over_queries
 from instability.data.search_files import read_qrels, read_texts_by_id
 from instability.machine import onednn
 from instability.nearest import nearest
-from instability.practice.gate import check_thresholds, parse_thresholds
 from instability.practice.search.quality import judge
 from instability.sections.search import swaps_of
 
@@ -140,27 +139,30 @@ def test_each_index_holds_its_own_documents():
 
 def test_few_documents_of_another_dimension_are_still_searched():
     wide, queries = np.hstack([NEW, NEW])[:40], (QUERIES[:40], np.hstack([NEW_QUERIES, NEW_QUERIES])[:40])
-    found = ins.compare(DOCUMENTS[:40], wide, queries=queries)
+    found = ins.compare(
+        DOCUMENTS[:40], wide, queries=queries, fail_above={"knn_distance": 0.5, "new_ndcg_loss": 0.5}
+    )
     assert (found["search"]["mixed"], found["measures"]) == (None, {})
     assert "only through the adapter" in found.to_html()
-    with pytest.raises(ins.InputError, match="too few documents"):
-        check_thresholds(found, [("knn_distance", 0.5)])
-    with pytest.raises(ins.InputError, match="needs --qrels"):
-        check_thresholds(found, [("new_ndcg_loss", 0.5)])
+    assert [check["warning"].partition("because ")[2] for check in found["gate"]] == [
+        "there are too few documents.",
+        "it needs --qrels.",
+    ]
     choice = ins.choose([(DOCUMENTS[:40], wide)], 64, queries=queries)
     assert "64x1 rescored" in choice.to_html()
 
 
-def test_gates_on_search_are_losses(report):
-    limits = ["mixed_ndcg_loss=0.1", "adapted_ndcg_loss=0.1", "new_overlap_loss=0.01"]
-    checks = check_thresholds(report, parse_thresholds(limits, False, False, True))
-    search = report["search"]
+def test_gates_on_search_are_losses():
+    limits = {"mixed_ndcg_loss": 0.1, "adapted_ndcg_loss": 0.1, "new_overlap_loss": 0.01}
+    options = {"queries": (QUERIES, NEW_QUERIES), "qrels": QRELS, "score": "cosine"}
+    report = ins.compare(DOCUMENTS, NEW, fail_above=limits, **options)
+    checks, search = report["gate"], report["search"]
     assert [check["crossed"] for check in checks] == [True, False, True]
     assert checks[0]["value"] == pytest.approx(
         search["old"]["ndcg"]["value"] - search["mixed"]["ndcg"]["value"]
     )
     with pytest.raises(ins.InputError, match="from 0 to 1"):
-        parse_thresholds(["new_overlap_loss=20"], False, False, True)
+        ins.compare(DOCUMENTS, NEW, fail_above={"new_overlap_loss": 20}, **options)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
-"""Exact search by cosine, a block of documents at a time, so that it needs little memory beyond theirs."""
+"""Exact search, a block of documents at a time, so that it needs little memory beyond theirs."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from instability.embedding import unit_rows
+from instability.embedding import magnitude, unit_rows
 from instability.machine import onednn
 from instability.machine.device import to_device, to_numpy
 
@@ -23,14 +23,18 @@ def nearest(
     k: int,
     device: str | None = None,
     *,
+    score: str = "cosine",
     rows: np.ndarray | None = None,
+    barred: np.ndarray | None = None,
     stored: Callable[[np.ndarray], np.ndarray] | None = None,
     progress: Callable[[int], Any] = int,
 ) -> np.ndarray:
     """The rows of the `k` documents (n, d) nearest to each of the queries (q, d), nearest first. Shape (q, k).
 
-    `rows` are those to search, and a tie goes to the earlier one. `stored` turns a block of documents into what
-    an index would hold. `device` is torch's, or None for NumPy. `progress` hears of each block's size.
+    `score` is "cosine" or "dot". `rows` are those to search, and a tie goes to the earlier one. `barred` (m, 2) are
+    pairs of a query and a row that it must not find; a place that is left empty holds −1, −2, … by its rank.
+    `stored` turns a block of documents into what an index would hold. `device` is torch's, or None for NumPy.
+    `progress` hears of each block's size.
     """
     rows = np.arange(len(documents)) if rows is None else rows
     k = min(k, len(rows))
@@ -38,16 +42,31 @@ def nearest(
     is_large = queries.size * len(rows) >= _WORTH_IMPORTING_TORCH
     product = onednn.quickest_product(is_large and device is None)
     unit = to_device(_unit_float32(queries.copy()), device)
+    bars = _by_position(barred, rows, len(documents))
     rankings = [
-        _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, device, product)
+        _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device, product)
         for start in range(0, len(queries), _QUERIES_AT_ONCE)
     ]
+    scale = magnitude(documents) if score == "dot" else None
     for start, count, block in _blocks(documents, rows, step, stored):
+        block = _unit_float32(block) if scale is None else (block / scale).astype(np.float32, copy=False)
         block = to_device(block, device)
         for ranking in rankings:
             ranking.add(block, start, count)
         progress(count)
-    return rows[np.concatenate([ranking.best() for ranking in rankings])]
+    found = rows[np.concatenate([ranking.best() for ranking in rankings])]
+    is_filled = np.concatenate([ranking.scores for ranking in rankings]) > -np.inf
+    return np.where(is_filled, found, -1 - np.arange(k))
+
+
+def _by_position(barred: np.ndarray | None, rows: np.ndarray, count: int) -> np.ndarray:
+    """The pairs of a query and a position in `rows`, in order of position. A row that is not searched has −1."""
+    if barred is None:
+        return np.empty((0, 2), np.int64)
+    positions = np.full(count, -1)
+    positions[rows] = np.arange(len(rows))
+    pairs = np.column_stack([barred[:, 0], positions[barred[:, 1]]])
+    return pairs[np.argsort(pairs[:, 1])]
 
 
 def _unit_float32(owned: np.ndarray) -> np.ndarray:
@@ -66,14 +85,17 @@ def _blocks(
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
         block = documents[np.pad(part, (0, -len(part) % _EVEN_WIDTH), "edge")]
-        yield start, len(part), _unit_float32(stored(block) if stored else block)
+        yield start, len(part), stored(block) if stored else block
 
 
 class _Ranking:
     """The best documents so far. Only scores above a query's k-th are looked at, and they soon become rare."""
 
-    def __init__(self, queries: Any, k: int, device: str | None, product: onednn.Product) -> None:
+    def __init__(
+        self, queries: Any, k: int, bars: np.ndarray, device: str | None, product: onednn.Product
+    ) -> None:
         self.queries, self.k, self.device, self.product = queries, k, device, product
+        self.bars = np.ascontiguousarray(bars[(bars[:, 0] >= 0) & (bars[:, 0] < len(queries))].T)
         self.scores = np.full((len(queries), k), -np.inf, np.float32)
         self.positions = np.zeros((len(queries), k), np.int64)
         self.floor = to_device(self.scores[:, -1:], device)
@@ -82,6 +104,9 @@ class _Ranking:
     def add(self, block: Any, start: int, count: int) -> None:
         scores = self.product(self.queries, block)
         scores[:, count:] = -np.inf
+        asking, barred = self.bars[:, slice(*np.searchsorted(self.bars[1], [start, start + count]))]
+        if len(barred):
+            scores[to_device(asking, self.device), to_device(barred - start, self.device)] = -np.inf
         hits = self._true(scores > self.floor) if start else None
         if hits is None or len(hits) > 4 * self.scores.size:  # no more than k of a block can stay
             hits = self._true((scores >= self._kth(scores)) & (scores > self.floor))

@@ -1,4 +1,4 @@
-"""A user's search files: texts with their ids, judgements, and a folder in BEIR's layout."""
+"""A user's search files: texts with their ids, judgements, exclusions, and a folder in BEIR's layout."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,7 @@ from typing import Any
 
 from instability.data.judged import Collection, Qrels
 from instability.data.records import NoHeaderError, read_records
+from instability.data.tables import text_table
 from instability.data.text import read_text, split_lines, unquoted
 from instability.data.vectors import is_path
 from instability.data.vectors.rows import as_words
@@ -30,6 +31,10 @@ _QRELS_HEADERS = {
     "query": ("query_id", "qid", "query", "topic"),
     "document": ("corpus_id", "doc_id", "document_id", "pid", "docno", "document", "doc"),
     "grade": ("score", "relevance", "rel", "grade", "label"),
+}
+_PAIR_HEADERS = {
+    "query": (*_QRELS_HEADERS["query"], "user_id", "user", "uid", "customer_id"),
+    "document": (*_QRELS_HEADERS["document"], "item_id", "item", "iid", "movie_id", "product_id"),
 }
 
 
@@ -130,6 +135,39 @@ def _qrels_rows(path: Path) -> list[tuple[str, str, str, str]]:
                 f"not {line!r:.80}."
             )
     return rows
+
+
+def read_pairs(source: Any) -> list[tuple[str, str]]:
+    """Pairs of a query and a document: from a table, a list of pairs, or a dict of each query's documents."""
+    if hasattr(source, "columns"):
+        return _table_pairs(Path("exclude"), source.to_csv(index=False))
+    if is_path(source):
+        path = Path(source)
+        return _table_pairs(path, path.read_bytes() if _is_binary_table(path) else read_text(path))
+    if isinstance(source, Mapping) and all(map(_is_collection, source.values())):
+        source = [(query, document) for query, documents in source.items() for document in documents]
+    pairs = list(source) if _is_collection(source) else [source]
+    if not all(_is_collection(pair) and len(pair) == 2 for pair in pairs):
+        raise InputError("exclude must be a file, a list of (query, document) pairs, or {query: documents}.")
+    queries, documents = (as_words([pair[i] for pair in pairs], "exclude", []) for i in (0, 1))
+    return list(zip(queries, documents, strict=True))
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _table_pairs(path: Path, content: str | bytes) -> list[tuple[str, str]]:
+    """With no header that it knows, the first two columns, or those of TREC's `query 0 document grade`."""
+    try:
+        return [(row["query"], row["document"]) for _, row in read_records(path, content, _PAIR_HEADERS, {})]
+    except NoHeaderError:
+        if isinstance(content, bytes):
+            raise
+    table = text_table(content, str(path), lambda above, row, width: True, "\t;|, ")
+    rows = [[field.strip() for field in fields] for _, fields in table.rows(2, max(table.width, 2))]
+    is_trec = table.width == 4 and all(row[1] in ("0", "Q0") for row in rows)
+    return [(row[0], row[2 if is_trec else 1]) for row in rows]
 
 
 def is_beir_folder(source: Any) -> bool:

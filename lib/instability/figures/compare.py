@@ -14,7 +14,7 @@ from instability.practice.choice_text import poor_quality, ranking_table
 from instability.practice.comparison import compare
 from instability.practice.comparison_text import CASES, classes_table, flips_table
 from instability.practice.report import Table
-from instability.practice.search.text import about_served, served_name, served_table
+from instability.practice.search.text import about_served, search_table, searches, served_name, served_table
 
 _TOY_LOOKS = {
     "frozen": Look("as they are", ORANGE, "o", glyph="●"),
@@ -73,6 +73,15 @@ def flips_tables(report: Mapping[str, Any], origin: str) -> Html | None:
         return shown
     listed = report_table(examples, "Examples that flip after retraining, from right to wrong first.")
     return Html(shown.markup + listed.markup, shown.summary)
+
+
+def search_tables(report: Mapping[str, Any], caption: str) -> Html:
+    """One for each score, of which there are two if the vectors' lengths leave it in doubt."""
+    tables = [
+        report_table(search_table(report, found), f"By {name}. {caption}")
+        for name, found in searches(report).items()
+    ]
+    return Html("".join(each.markup for each in tables), tables[0].summary)
 
 
 def whole_ranking(choice: Mapping[str, Any], origin: str) -> Html:

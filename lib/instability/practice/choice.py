@@ -2,27 +2,34 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from instability.alignment import Recipe
 from instability.embedding import real_number, whole_number
 from instability.errors import InputError
 from instability.measures import MEASURES
-from instability.practice.choice_text import describe_choice
+from instability.practice.choice_text import describe_choice, size_name
+from instability.practice.endings import check_ending
 from instability.practice.inputs import Inputs, read_inputs
 from instability.practice.outputs import check_outputs
-from instability.practice.ranking import by_measure, by_task, measured
+from instability.practice.ranking import Candidates, by_measure, by_task, measured
 from instability.practice.reading import Reading
 from instability.practice.report import Report
 from instability.practice.search.index import search_device
-from instability.practice.search.serving import RECIPES, Trial
-from instability.practice.sides import LARGE_MEAN_SHARE, Shared, measured_words
+from instability.practice.search.serving import Trial
+from instability.practice.sides import LARGE_MEAN_SHARE, Shared, Side, measured_words
 from instability.practice.sizes import PRECISIONS, Size, check_given, needs_scaling, sizes_of
 from instability.quantization import FULL_PRECISION, checked_bits
 
+if TYPE_CHECKING:
+    from instability.data.packed import Packed
+    from instability.practice.probes import Probe
+
 # For each pair, the precisions of each of its dimensions.
 Wanted = dict[Shared, dict[int, set[int]]]
+Ranked = list[tuple[Size, dict[str, Any]]]
 _SERVING = ("centred", "rotated", "rescore")
 
 
@@ -34,6 +41,8 @@ def choose(
     task: Any = None,
     queries: Any = None,
     qrels: Any = None,
+    score: str | None = None,
+    exclude: Any = None,
     rescore: int = 40,
     size: tuple[int, int] | None = None,
     write: str | os.PathLike | None = None,
@@ -57,14 +66,14 @@ def choose(
     """Ranks the sizes of at most `budget` bits a word: the most stable first, or with `queries` the best at search.
 
     `pairs` holds an (old, new) pair for each dimension, or one pair whose smaller sizes come from `derive`:
-    "pca" (the default) or "truncate". `write` saves the new embedding at the chosen size: the first,
-    passing over derived ones of poor quality, or else `size`, which is (dimension, bits).
-    `previous` is the last file written: its size, frame and levels are kept. With `queries`, each size is also
+    "pca" (the default) or "truncate". `write` saves the new embedding at the chosen size: the first that is not
+    of poor quality, or else `size`, which is (dimension, bits). `previous` is the last file written: its size, frame
+    and levels are kept, and that size's scores are those of the two files. With `queries`, each size is also
     tried with its top `rescore` results sorted again by the float vectors; 0 leaves that out.
     The other arguments and the result are as for `compare`.
     """
     reading = Reading.of(locals())
-    from instability.data.packed import read_packed, write_packed
+    from instability.data.packed import read_packed
     from instability.practice.release import first_release, next_release
 
     budget, top = whole_number(budget, "budget", 1), whole_number(top, "top", 1)
@@ -74,6 +83,7 @@ def choose(
             f"rescore must be 0, or more than the {max(k, 10)} results that are scored, not {rescore}."
         )
     sources, derive = _by_role(pairs), _derivation(derive, len(pairs))
+    check_ending(write, "--write", ".safetensors")
     check_outputs([write], [*sources.values(), previous, *reading.files])
     if previous is not None and write is None:
         raise InputError("--previous shapes the file that is written, so it needs --write.")
@@ -87,35 +97,37 @@ def choose(
     sides = [side for pair in shared for side in (pair.old, pair.new)]
     words = measured_words(sides, top, k, notes, required=asked is None)
     wanted = _wanted(shared, budget, derive, size, for_search=asked is not None)
-    recipes = [last.frame.recipe] if last else RECIPES if asked else [Recipe()]
-    sizes = [s for recipe in recipes for pair in shared for s in sizes_of(pair, wanted[pair], derive, recipe)]
-    trial = Trial(asked, inputs.sides, k, int(rescore), searching_on) if asked else None
-    served = trial.ranked(_by_memory(sizes)) if trial else []
-    scored = measured(list(dict(served)) or sizes, sides[:2], words, alpha, k, with_fidelity=not trial)
+    kept = last.frame.recipe if last else None
+    trial = Trial(asked, inputs.sides, k, int(rescore), searching_on, kept) if asked else None
+    sizes = [
+        each
+        for recipe in (trial.recipes() if trial else [kept or Recipe()])
+        for pair in shared
+        for each in sizes_of(pair, wanted[pair], derive, recipe, for_search=trial is not None)
+    ]
+    packed = changes = None
+    if last:
+        place = [(each.dim, each.bits) for each in sizes].index((last.codes.shape[1], last.bits))
+        sizes[place], packed, changes = next_release(sizes[place], last, str(previous), notes)
+    else:
+        notes += _cautions(shared, inputs)
     probe = None
     if inputs.task:
         from instability.practice.probes import Probe
 
         probe = Probe(inputs.task, sides, notes)
-    scored = by_task(scored, probe) if probe else scored if trial else by_measure(scored)
-    ranked = [(s, scored[s] | found | {"poor": False}) for s, found in served] or list(scored.items())
-    # Cutting dimensions off makes any pair look steadier, so a derived size must also keep its quality.
-    sound = [(s, c) for s, c in ranked if not derive or not c["poor"]]
-    scores: dict[str, Any]
-    chosen, scores = next((s, c) for s, c in ranked if (s.dim, s.bits) == size) if size else sound[0]
-    if not last:
-        notes += _cautions(shared, inputs)
+    served = trial.ranked(_by_memory(sizes)) if trial else []
+    scored = measured(list(dict(served)) or sizes, sides[:2], words, alpha, k, with_fidelity=not trial)
+    ranked = _ranked(scored, served, probe)
+    chosen, scores = _pick(ranked, size, writes=write is not None)
 
     written = None
     if write is not None:
-        packed, changes = (
-            next_release(chosen, last, str(previous), notes) if last else (first_release(chosen), None)
-        )
-        write_packed(Path(write), packed)
-        written = {"name": os.fspath(write), "words": len(packed.words), "bytes": Path(write).stat().st_size}
-        written["previous"] = changes
+        written = _write(write, packed or first_release(chosen), chosen.shared.new) | {"previous": changes}
     candidates = [candidate for _, candidate in ranked]
-    by_search = "ndcg" if asked and asked.qrels else "fidelity"
+    ranked_by = "disagreement" if probe else "eigenspace_instability"
+    if asked:
+        ranked_by = "ndcg" if asked.qrels else "fidelity"
     content = {
         "budget": budget,
         "encoders": inputs.encoders,
@@ -124,7 +136,7 @@ def choose(
         "measured_words": len(words),
         "task": probe and probe.facts(),
         "queries": trial and trial.facts(),
-        "ranked_by": by_search if trial else "disagreement" if probe else "eigenspace_instability",
+        "ranked_by": ranked_by,
         "candidates": candidates,
         "preferred": {name: _preferred(candidates, name) for name in scores["measures"]},
         "chosen": {key: scores[key] for key in ("dim", "bits", *_SERVING) if key in scores},
@@ -133,6 +145,38 @@ def choose(
         "notes": notes,
     }
     return Report("choose", content, describe_choice, _table)
+
+
+def _ranked(scored: Candidates, served: Ranked, probe: "Probe | None") -> Ranked:
+    """Search ranks by quality itself, so with `served` no size is passed over."""
+    if not served:
+        return list((by_task(scored, probe) if probe else by_measure(scored)).items())
+    if probe:
+        scored = by_task({size: scored[size] | found for size, found in served}, probe)
+    return [(size, scored[size] | found | {"poor": False}) for size, found in served]
+
+
+def _pick(ranked: Ranked, size: tuple[int, int] | None, writes: bool) -> tuple[Size, dict[str, Any]]:
+    if size:
+        return next(entry for entry in ranked if (entry[0].dim, entry[0].bits) == size)
+    if sound := [entry for entry in ranked if not entry[1]["poor"]]:
+        return sound[0]
+    most_faithful = max(ranked, key=lambda entry: entry[1]["fidelity"])
+    if writes:
+        raise InputError(
+            "The task shows no size to be good, so nothing was written. Give more examples or a larger budget, "
+            f"leave out --task, or take the most faithful size with --size {size_name(most_faithful[1])}."
+        )
+    return most_faithful
+
+
+def _write(path: str | os.PathLike, packed: "Packed", new: Side) -> dict[str, Any]:
+    """A task's texts are left out, unless there are no others."""
+    from instability.data.packed import write_packed
+
+    count = len(new.words) - new.extra or len(new.words)
+    write_packed(Path(path), replace(packed, words=packed.words[:count], codes=packed.codes[:count]))
+    return {"name": os.fspath(path), "words": count, "bytes": Path(path).stat().st_size}
 
 
 def _by_role(pairs: Any) -> dict[str, Any]:

@@ -46,7 +46,9 @@ def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]
     yield from caveats(report)
     if written := report["written"]:
         yield f"Wrote {written['name']}: {written['words']:,} words in {written['bytes']:,} bytes."
-        if (last := written["previous"]) and last["changed"] is not None:
+        if last := written["previous"]:
+            yield f"The scores of {size_name(report['chosen'])} are this file's, against {last['name']}."
+        if last and last["changed"] is not None:
             yield (
                 f"{last['changed']:.1f}% of the codes differ from {last['name']}; "
                 f"plain rounding would change {last['changed_unsticky']:.1f}%."
@@ -76,7 +78,7 @@ def _by_stability(report: Mapping[str, Any], title: str, in_full: bool) -> Itera
 
 def poor_quality(report: Mapping[str, Any]) -> str:
     if report["task"]:
-        return "* Poor quality: accuracy is clearly below the best size's."
+        return "* Poor quality: it is not shown to be about as accurate as the best size, and better than guessing."
     return f"* Poor quality: fidelity is under {LEAST_FIDELITY_SHARE:.0%} of the best size's."
 
 
@@ -90,7 +92,7 @@ def ranking_table(report: Mapping[str, Any], in_full: bool) -> Table:
     ]
     rows = [
         [
-            served_name(candidate) + "*" * candidate["poor"],
+            f"{served_name(candidate)}*" if candidate["poor"] else served_name(candidate),
             f"{candidate['memory']:,}",
             *(interval(candidate["task"][score]) for score in scores),
             *(figure(candidate["measures"][name]) for name in names),
@@ -111,6 +113,8 @@ def caveats(report: Mapping[str, Any]) -> Iterator[str]:
     first, backers = size_name(candidates[0]), dict[str, list[str]]()
     if report["size_was_fixed"]:
         yield f"--size or --previous fixed the size. {first} ranks first."
+    elif all(candidate["poor"] for candidate in candidates):
+        yield "The task shows no size to be good. This one has the highest fidelity."
     elif size_name(report["chosen"]) != first:
         yield "The sizes above it are steadier, but were passed over for their poor quality."
     for name, size in report["preferred"].items():

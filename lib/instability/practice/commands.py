@@ -11,9 +11,10 @@ import typer
 from instability.errors import InputError
 from instability.machine.files import write_text
 from instability.practice import choice, comparison
-from instability.practice.gate import check_thresholds, parse_thresholds
+from instability.practice.endings import check_ending
+from instability.practice.metrics import parse_thresholds
 from instability.practice.outputs import check_outputs, vector_files
-from instability.practice.report import Report
+from instability.practice.report import Report, shown
 
 THRESHOLD_CROSSED = 1
 
@@ -38,6 +39,13 @@ QueriesOption = Annotated[
     ),
 ]
 QrelsOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Judgements, as TREC or BEIR qrels.")]
+ScoreOption = Annotated[
+    str | None,
+    typer.Option(metavar="cosine|dot", help="What search ranks by. Default: the encoder's own, or both."),
+]
+ExcludeOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Pairs of a query and a document that it must not find.")
+]
 PromptOption = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Goes before those texts. Default: the encoder's own.")
 ]
@@ -71,6 +79,8 @@ def compare(
     task: TaskOption = None,
     queries: QueriesOption = None,
     qrels: QrelsOption = None,
+    score: ScoreOption = None,
+    exclude: ExcludeOption = None,
     fail_above: Annotated[
         list[str] | None, typer.Option(metavar="METRIC=VALUE", help="Exit with 1 above this. May repeat.")
     ] = None,
@@ -106,28 +116,25 @@ def compare(
 ) -> None:
     """Report how much changes between two of your embeddings."""
     options = _options(locals(), "fail_above")
-    thresholds = parse_thresholds(fail_above or [], task is not None, reseed is not None, bool(queries))
+    thresholds = parse_thresholds(fail_above or [])
+    _check_endings(html, csv)
     check_outputs(
         [html, csv, write_adapter, *vector_files(write_vectors)],
-        [old, new, reseed, task, queries, qrels, texts, anchors, words],
+        [old, new, reseed, task, queries, qrels, exclude, texts, anchors, words],
     )
-    report = comparison.compare(**options)
-    try:
-        report["gate"] = check_thresholds(report, thresholds)
-    finally:  # the report stands even if a threshold does not apply
-        _deliver(report, as_json, html, csv)
-    for check in report["gate"]:
-        if check["warning"]:
-            print(
-                f"Warning: {check['metric']} is not above {check['limit']:g}. {check['warning']}",
-                file=sys.stderr,
-            )
+    report = comparison.compare(**options, fail_above=thresholds)
+    _deliver(report, as_json, html, csv)
+    void = "\n".join(
+        shown(f"{check['metric']} cannot judge this pair. {check['warning']}")
+        for check in report["gate"]
+        if check["void"]
+    )
     if any(check["crossed"] for check in report["gate"]):
+        if void:
+            print(void, file=sys.stderr)
         raise typer.Exit(THRESHOLD_CROSSED)
-    if void := [check["metric"] for check in report["gate"] if check["void"]]:
-        raise InputError(
-            f"{', '.join(void)} cannot judge this pair. Set a threshold on knn_distance, search or a task."
-        )
+    if void:
+        raise InputError(void)
 
 
 def choose(
@@ -146,6 +153,8 @@ def choose(
     task: TaskOption = None,
     queries: QueriesOption = None,
     qrels: QrelsOption = None,
+    score: ScoreOption = None,
+    exclude: ExcludeOption = None,
     rescore: Annotated[
         int,
         typer.Option(metavar="N", help="With queries, also try rescoring the top N by floats. 0 does not."),
@@ -188,7 +197,8 @@ def choose(
     parts = re.fullmatch(r"(\d{1,9})[x×](\d{1,9})", size or "")
     if size is not None and not parts:
         raise InputError(f"--size takes DIMxBITS, as in 100x4, not {size!r}.")
-    check_outputs([write, html, csv], [embeddings, task, queries, qrels, previous, texts, words])
+    _check_endings(html, csv)
+    check_outputs([write, html, csv], [embeddings, task, queries, qrels, exclude, previous, texts, words])
     pairs = list(zip(embeddings[::2], embeddings[1::2], strict=True))
     report = choice.choose(pairs, size=(int(parts[1]), int(parts[2])) if parts else None, **options)
     _deliver(report, as_json, html, csv)
@@ -198,6 +208,11 @@ def _options(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     """The arguments that the library's function takes under the same names."""
     passed = arguments.keys() - {"as_json", "html", "csv", *own}
     return {name: None if arguments[name] == [] else arguments[name] for name in passed}
+
+
+def _check_endings(html: Path | None, csv: Path | None) -> None:
+    check_ending(html, "--html", ".html", ".txt")
+    check_ending(csv, "--csv", ".csv", ".txt")
 
 
 def _deliver(report: Report, as_json: bool, html: Path | None, csv: Path | None) -> None:

@@ -7,28 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from instability.adapter import Adapter, fit_on_rows
 from instability.embedding import real_number, whole_number
 from instability.errors import InputError
-from instability.measures import MEASURES
-from instability.measures.eigenspace import prepare_anchors
 from instability.measures.pair import Pair
 from instability.practice.comparison_text import CASES, describe_comparison
-from instability.practice.distances import SEED, five_measures, movers
-from instability.practice.frozen import frozen_effects
+from instability.practice.distances import marked_measures, movers
+from instability.practice.endings import check_ending
+from instability.practice.evidence import Evidence
+from instability.practice.frozen import Frozen
+from instability.practice.gate import judge_thresholds
 from instability.practice.inputs import read_inputs
+from instability.practice.metrics import check_thresholds
 from instability.practice.outputs import check_outputs, vector_files, write_sides
 from instability.practice.reading import Reading
 from instability.practice.report import Report
 from instability.practice.search.cases import search_effects
 from instability.practice.search.index import search_device
-from instability.practice.sides import Shared, Side, measured_words
+from instability.practice.search.rules import score_name, scorings
+from instability.practice.sides import Shared, measured_words
 
-# A smaller distance is rounding, and no ratio is taken against it.
-_LEAST_FLOOR = 1e-9
 _NOTABLE_LENGTH_RATIO = 1.1
-# A measure is blind from this share of an unrelated pair's distance. An overlap's share is nearer 1 by nature.
-_BLIND_SHARE, _BLIND_SHARE_OF_OVERLAPS = 0.9, 0.97
 
 
 def compare(
@@ -39,6 +37,9 @@ def compare(
     task: Any = None,
     queries: Any = None,
     qrels: Any = None,
+    score: str | None = None,
+    exclude: Any = None,
+    fail_above: Mapping[str, float] | None = None,
     anchors: tuple[Any, Any] | None = None,
     write_adapter: str | os.PathLike | None = None,
     write_vectors: str | os.PathLike | None = None,
@@ -62,13 +63,18 @@ def compare(
 
     `reseed` is the old data trained with another seed, and gives the noise floor. `task` is a file of labelled
     texts or ids, or a built-in task. `queries` are texts for encoders, or a pair of (old, new) query vectors, and
-    `qrels` judges their results. The measures use the first `top` shared words, under `anchors`, which
-    default to (old, new). The result is the JSON report as a dict, and prints as the text report.
+    `qrels` judges their results. Search is by `score`, "cosine" or "dot", and never returns the pairs of a query
+    and a document in `exclude`. The measures use the first `top` shared words, under `anchors`, which default to
+    (old, new). The limits in `fail_above` are judged in the report's "gate". The result is the JSON report as a
+    dict, and prints as the text report.
     """
     reading = Reading.of(locals())
     top, alpha, k = whole_number(top, "top", 1), real_number(alpha, "alpha"), whole_number(k, "k", 1)
     if anchors is not None and (not isinstance(anchors, tuple | list) or len(anchors) != 2):
         raise InputError("anchors must be a pair of embeddings: anchors=(old, new)")
+    thresholds = {} if fail_above is None else fail_above
+    check_thresholds(thresholds, task is not None, reseed is not None, queries is not None)
+    check_ending(write_adapter, "--write-adapter", ".npz")
     sources = {"old": old, "new": new} | ({} if reseed is None else {"reseed": reseed})
     sources |= {f"anchors[{i}]": anchor for i, anchor in enumerate(anchors or ())}
     check_outputs([write_adapter, *vector_files(write_vectors)], [*sources.values(), *reading.files])
@@ -83,97 +89,78 @@ def compare(
             "The noise floor needs the old data and settings, with only the seed changed."
         )
     measured = measured_words(sides, top, k, notes, required=asked is None)
-    shared, floor = Shared(before, after), None if reseed is None else Shared(before, sides[2])
+    shared, reseeded = Shared(before, after), None if reseed is None else sides[2]
     anchor_sides = sides[-2:] if anchors else sides[:2]
-    measures, moved = (
-        _measures(shared, floor, anchor_sides, measured, alpha, k, notes) if measured else ({}, [])
-    )
-    floor = floor if any(found["reseed"] is not None for found in measures.values()) else None
-    adapter = fit_on_rows(after.vectors, before.vectors, shared.new_rows, shared.old_rows)
-    effects, distances = frozen_effects(shared, adapter, measured or shared.words, k)
+    measures = marked_measures(before, after, reseeded, anchor_sides, measured, alpha, k) if measured else {}
+    if reseeded and not any(found["reseed"] is not None for found in measures.values()):
+        if measures:
+            notes.append(
+                f"{reseeded.name} is only a copy or a rotation of {before.name}, so it gives no noise floor."
+            )
+        reseeded = None
+    adapter, frozen = shared.adapter, Frozen(shared, k)
+    cases = ("frozen", "aligned", "adapted") if before.dim == after.dim else ("aligned", "adapted")
+    recalls = frozen.recalls(cases, measured or shared.words)
+    effects = {case: {"flips": frozen.flips(case), "recall": recalls[case]} for case in cases}
     lengths = shared.length_ratio
     if max(lengths, 1 / lengths) > _NOTABLE_LENGTH_RATIO:
         notes.append(
             f"The new vectors are {lengths:.3g} times as long as the old. Alignment and cosines ignore that; "
             "a frozen model with a bias or a threshold does not."
         )
-    search, query_rows = search_effects(shared, asked, adapter, k, searching_on) if asked else (None, [])
+    scored = scorings(sides[:2]) if asked else []
+    searches = [search_effects(shared, asked, adapter, each, k, searching_on) for each in scored if asked]
+    if len(scored) > 1:
+        notes.append(
+            "The documents' lengths are uneven, so search is reported by cosine and by dot product, and a threshold "
+            "judges the worse. Give --score to say which you serve."
+        )
+    successors = None
+    if inputs.task:
+        from instability.practice.task_effects import Successors  # it loads SciPy and numba
+
+        successors = Successors(inputs.task, shared, notes)
     content: dict[str, Any] = {
         "encoders": inputs.encoders,
         "old": before.facts(),
         "new": after.facts(),
-        "reseed": floor and floor.new.facts(),
+        "reseed": reseeded and reseeded.facts(),
         "settings": {"alpha": alpha, "k": k, "anchors": [side.name for side in anchor_sides]},
         "words": {
             "shared": len(shared.words),
             "measured": len(measured),
             "added": [word for word in after.words if word not in before.index],
             "removed": [word for word in before.words if word not in after.index],
-            "moved": moved,
+            "moved": movers(Pair(before.of(measured), after.of(measured)), measured, k) if measured else [],
         },
         "measures": measures,
+        "frozen": None,
         **effects,
         "adapter": {"method": adapter.method, "score": adapter.score},
         "length_ratio": lengths,
         "mean_share": {"old": before.mean_share, "new": after.mean_share},
         "queries": asked and {"count": len(asked.ids), "judged": len(asked.qrels or ())},
-        "search": search,
-        "task": inputs.task and _on_task(inputs.task, shared, floor, adapter, notes),
+        "served": asked
+        and {"scores": list(map(score_name, scored)), "excluded": sum(map(len, asked.excluded.values()))},
+        "search": searches[0][0] if searches else None,
+        "search_by_dot": searches[1][0] if len(searches) > 1 else None,
+        "task": successors and successors.effects(shared, reseeded, notes),
         "notes": notes,
     }
+    evidence = Evidence(
+        content, frozen, reseeded, anchor_sides, measured, successors, asked, scored, searching_on
+    )
+    content["gate"] = judge_thresholds(evidence, thresholds)
     if write_adapter is not None:
         adapter.save(write_adapter)
     write_sides(write_vectors, [before, after, *(asked.sides if asked else ())])
-    return Report(
-        "compare", content, describe_comparison, partial(_table, shared.words, distances, query_rows)
-    )
-
-
-def _measures(
-    shared: Shared,
-    floor: Shared | None,
-    anchors: list[Side],
-    words: list[str],
-    alpha: float,
-    k: int,
-    notes: list[str],
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """Each measure beside its marks, and the words that moved most."""
-    x, y = shared.old.of(words), shared.new.of(words)
-    prepared = prepare_anchors([side.of(words) for side in anchors])
-    unrelated = five_measures(Pair(x, np.random.default_rng(SEED).permutation(y)), prepared, alpha, k)
-    floors = five_measures(Pair(x, floor.new.of(words)), prepared, alpha, k) if floor else {}
-    if floor and floors["semantic_displacement"] < _LEAST_FLOOR:
-        notes.append(
-            f"{floor.new.name} is only a copy or a rotation of {floor.old.name}, so it gives no noise floor."
-        )
-        floors = {}
-    pair = Pair(x, y)
-    values = five_measures(pair, prepared, alpha, k)
-    stated = {name: _stated(name, values[name], unrelated[name], floors.get(name)) for name in MEASURES}
-    return stated, movers(pair, words, k)
-
-
-def _stated(name: str, value: float, unrelated: float, floor: float | None) -> dict[str, Any]:
-    measure = MEASURES[name]
-    has_ratio = floor is not None and measure.as_distance(floor) > _LEAST_FLOOR
-    blind_from = _BLIND_SHARE_OF_OVERLAPS if measure.higher_is_stable else _BLIND_SHARE
-    return {
-        "value": value,
-        "higher_is_stable": measure.higher_is_stable,
-        "unrelated": unrelated,
-        "blind": measure.as_distance(value) >= blind_from * measure.as_distance(unrelated),
-        "reseed": floor,
-        "ratio": measure.as_distance(value) / measure.as_distance(floor) if has_ratio else None,
-    }
-
-
-def _on_task(
-    task: Any, shared: Shared, floor: Shared | None, adapter: Adapter, notes: list[str]
-) -> dict[str, Any]:
-    from instability.practice.task_effects import task_effects  # it loads SciPy and numba
-
-    return task_effects(task, shared, floor, adapter, notes)
+    query_rows = [
+        row | {"case": row["case"] + suffix}
+        for suffix, (_, rows) in zip(("", " by dot"), searches, strict=False)
+        for row in rows
+    ]
+    table = partial(_table, shared.words, frozen.distances("aligned"), query_rows)
+    return Report("compare", content, describe_comparison, table)
 
 
 def _table(

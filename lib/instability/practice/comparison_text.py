@@ -28,7 +28,7 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
     for status in ("added", "removed"):
         if words[status]:
             listed = words[status][: 200 if in_full else 5]
-            more = ", …" * (len(listed) < len(words[status]))
+            more = ", …" if len(listed) < len(words[status]) else ""
             yield f"{status.capitalize()}: {', '.join(shown(word, 40) for word in listed)}{more}"
     if report.get("search"):
         yield from describe_search(report, in_full)
@@ -63,12 +63,24 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
     yield from about_prompts(report)
     if report.get("gate"):
         yield Heading("Thresholds")
-        for check in report["gate"]:
-            outcome = "is ABOVE" if check["crossed"] else "is not above"
-            yield f"{check['metric']} = {check['value']:.6g} {outcome} {check['limit']:g}. {check.get('warning') or ''}"
+        yield from map(_verdict, report["gate"])
     if report["notes"]:
         yield Heading("Warnings")
         yield from report["notes"]
+
+
+def _verdict(check: Mapping[str, Any]) -> str:
+    if check["value"] is None:
+        return f"{check['metric']} CANNOT JUDGE. {check['warning']}"
+    found = f"{check['metric']} = {check['value']:.6g} {check.get('where', '')}".strip()
+    if check["crossed"]:
+        return f"{found} is ABOVE {check['limit']:g}."
+    if check["void"]:
+        return f"{found} CANNOT JUDGE against {check['limit']:g}. {check['warning']}"
+    unrelated = (
+        "" if check.get("unrelated") is None else f" Unrelated vectors give {figure(check['unrelated'])}."
+    )
+    return f"{found} is not above {check['limit']:g}.{unrelated}"
 
 
 def large_means(report: Mapping[str, Any]) -> str:

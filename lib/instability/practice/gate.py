@@ -1,119 +1,134 @@
-"""`--fail-above METRIC=VALUE`: thresholds on a comparison. Every metric here grows with the change."""
+"""The rule for gates: a threshold passes only if it was able to fail."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
-from instability.errors import InputError, nearest
-from instability.measures import MEASURES
+import numpy as np
+
+from instability.errors import InputError
 from instability.practice.comparison_text import large_means
+from instability.practice.distances import is_blind
+from instability.practice.evidence import Evidence, Finding
+from instability.practice.metrics import METRICS, Metric
+from instability.practice.sides import Shared
 
-_DISTANCES = {name.replace("_overlap", "_distance"): name for name in MEASURES}
-_FROZEN, _SEARCHED = ("frozen", "aligned", "adapted"), ("new", "mixed", "adapted")
-# Where each metric is in the report. Those that are high when all is well are turned round.
-_PLACES = {
-    **{metric: ("measures", name, "value") for metric, name in _DISTANCES.items()},
-    **{f"{metric}_ratio": ("measures", name, "ratio") for metric, name in _DISTANCES.items()},
-    **{f"{case}_flips": (case, "flips") for case in _FROZEN},
-    **{f"{case}_misses": (case, "recall") for case in _FROZEN},
-    **{
-        f"{case}_{score}": ("task", case, score, "value")
-        for case in (*_FROZEN, "retrained")
-        for score in ("disagreement", "negative_flips")
-    },
-    **{f"{case}_accuracy_loss": ("task", case, "accuracy", "value") for case in (*_FROZEN, "retrained")},
-    **{f"{case}_overlap_loss": ("search", case, "overlap") for case in _SEARCHED},
-    **{
-        f"{case}_{score}_loss": ("search", case, f"{score}_change", "value")
-        for case in _SEARCHED
-        for score in ("ndcg", "recall")
-    },
-    "removed_words": ("words", "removed"),
-}
+# With a larger share of the words or the queries unseen, what was measured is another embedding.
+_MOST_UNSEEN = 0.2
+_LEAST_KNOWN_OF_A_TASK = 0.5
+# Lengths that change by less than this share, beyond a common factor, are kept.
+_LEAST_STRETCH = 0.05
 
 
-def parse_thresholds(
-    settings: Sequence[str], has_task: bool, has_reseed: bool, has_queries: bool = False
-) -> list[tuple[str, float]]:
-    thresholds = []
-    for setting in settings:
-        metric, _, text = (part.strip() for part in setting.partition("="))
-        if metric in MEASURES and metric not in _PLACES:
-            distance = metric.replace("_overlap", "_distance")
-            raise InputError(
-                f"A high {metric} is stable. Set a threshold on {distance}, which is 1 − {metric}."
-            )
-        if metric not in _PLACES:
-            raise InputError(
-                f"There is no metric {metric!r}. The nearest is {nearest(metric, _PLACES)!r}; "
-                f"all: {', '.join(_PLACES)}."
-            )
-        try:
-            limit = float(text)
-        except ValueError:
-            limit = math.nan
-        if not 0 <= limit < math.inf:
-            raise InputError(f"--fail-above takes METRIC=VALUE with a number of at least 0, not {setting!r}.")
-        if _PLACES[metric][0] == "task" and not has_task:
-            raise InputError(f"{metric} needs --task.")
-        if _PLACES[metric][-1] == "ratio" and not has_reseed:
-            raise InputError(f"{metric} needs --reseed.")
-        if _PLACES[metric][0] == "search" and not has_queries:
-            raise InputError(f"{metric} needs --queries.")
-        if _PLACES[metric][0] == "search" and limit >= 1:
-            raise InputError(f"{metric} is a share from 0 to 1, so it could never be above {text}.")
-        thresholds.append((metric, limit))
-    return thresholds
+def judge_thresholds(evidence: Evidence, thresholds: Mapping[str, float]) -> list[dict[str, Any]]:
+    """For each, whether it is `crossed`, or else `void`, with the cause as its `warning`."""
+    return [
+        {"metric": name, "limit": float(limit)}
+        | _verdict(evidence, METRICS[name], float(limit), allows_removal="removed_words" in thresholds)
+        for name, limit in thresholds.items()
+    ]
 
 
-def _value(report: Mapping[str, Any], metric: str) -> float:
-    found: Any = report
-    for key in _PLACES[metric]:
-        if key not in found:
-            cause = "it needs --qrels" if key.endswith("_change") else "there are too few documents"
-            raise InputError(f"{metric} is not defined here, because {cause}.")
-        found = found[key]
-        if found is None:
-            cause = "the noise floor is zero" if key == "ratio" else "the dimensions differ"
-            raise InputError(f"{metric} is not defined here, because {cause}.")
-    if metric in _DISTANCES:
-        return MEASURES[_DISTANCES[metric]].as_distance(found)
-    if metric.endswith("_accuracy_loss"):
-        return report["task"]["old_accuracy"]["value"] - found
-    if _PLACES[metric][0] == "search":
-        return (1 if metric.endswith("_overlap_loss") else 0) - found
-    return len(found) if isinstance(found, list) else 100 - found if metric.endswith("_misses") else found
-
-
-def _doubt(report: Mapping[str, Any], metric: str, limit: float) -> dict[str, Any]:
-    """Why passing this threshold may mean little. It is `void` where a common mean has blinded the measure."""
-    if _PLACES[metric][0] != "measures":
-        return {}
-    name = _PLACES[metric][1]
-    found, as_distance = report["measures"][name], MEASURES[name].as_distance
-    unrelated = as_distance(found["unrelated"]) / (
-        1 if metric in _DISTANCES else as_distance(found["reseed"])
+def _verdict(evidence: Evidence, metric: Metric, limit: float, allows_removal: bool) -> dict[str, Any]:
+    verdict = {
+        "value": None,
+        "unrelated": None,
+        "where": "",
+        "crossed": False,
+        "void": False,
+        "warning": None,
+    }
+    if metric.family == "words":
+        removed = len(evidence.report["words"]["removed"])
+        return verdict | {"value": removed, "crossed": removed > limit}
+    try:
+        findings = evidence.findings(metric)
+    except InputError as cause:
+        return verdict | {
+            "void": True,
+            "warning": f"It is not defined here, because {str(cause).rstrip('.')}.",
+        }
+    worst = max(findings, key=lambda finding: finding.value)
+    if worst.value > limit:
+        return verdict | vars(worst) | {"crossed": True}
+    doubts = chain(
+        _parts_unseen(evidence, metric, worst, limit, allows_removal),
+        _no_power(evidence.report, metric, findings, limit),
+        _lengths_unseen(evidence, metric),
     )
-    if found.get("blind"):
-        warning = f"But {metric} cannot tell this pair from unrelated embeddings, which give {unrelated:.3g}."
-        return {"warning": f"{warning} {large_means(report)}".strip(), "void": bool(large_means(report))}
-    return (
-        {"warning": f"But unrelated embeddings, at {unrelated:.3g}, would pass too."}
-        if unrelated <= limit
-        else {}
-    )
+    doubt = next(doubts, None)
+    return verdict | vars(worst) | {"void": doubt is not None, "warning": doubt}
 
 
-def check_thresholds(
-    report: Mapping[str, Any], thresholds: Sequence[tuple[str, float]]
-) -> list[dict[str, Any]]:
-    checks = []
-    for metric, limit in thresholds:
-        value = _value(report, metric)
-        check = {"metric": metric, "limit": limit, "value": value, "crossed": value > limit}
-        checks.append(
-            check
-            | {"warning": None, "void": False}
-            | ({} if value > limit else _doubt(report, metric, limit))
+def _parts_unseen(
+    evidence: Evidence, metric: Metric, found: Finding, limit: float, allows_removal: bool
+) -> Iterator[str]:
+    """What a metric leaves out is taken to be unrelated. A task and a new index feel a removed word themselves."""
+    shared, queries = evidence.shared, evidence.queries
+    old, count = len(shared.old.words), len(shared.words)
+    # Each gap has its share, whether the metric leaves it out, and its cause.
+    gaps = []
+    if not allows_removal and (metric.family != "search" or metric.case == "new"):
+        cause = (
+            f"{shared.new.name} lacks {old - count:,} of the {old:,} words of {shared.old.name}. "
+            "If that is meant, also set a threshold on removed_words."
         )
-    return checks
+        gaps.append((1 - count / old, metric.family in ("measures", "frozen"), cause))
+    if metric.family == "measures":
+        lacking = count - len(evidence.measurable)
+        gaps.append(
+            (lacking / count, True, f"The anchors or the new seed lack {lacking:,} of the shared words.")
+        )
+    if metric.case == "semantic_displacement":
+        zeroed = sum(int(np.sum(x.any(axis=1) != y.any(axis=1))) for x, y in shared.blocks())
+        gaps.append((zeroed / count, True, f"It leaves out {zeroed:,} words that are zero on one side."))
+    if metric.family == "search" and queries:
+        asked = len(queries.ids) + queries.left_out
+        cause = f"The new side lacks {queries.left_out:,} of the {asked:,} queries."
+        gaps.append((queries.left_out / asked, True, cause))
+    left_out = min(sum(share for share, is_left_out, _ in gaps if is_left_out), 1)
+    at_worst = found.value + left_out * (found.unrelated - found.value)
+    if gaps and (max(gaps)[0] > _MOST_UNSEEN or at_worst > limit):
+        yield max(gaps)[2]
+    known = evidence.successors.probe.known_share if evidence.successors else 1
+    if metric.family == "task" and known < _LEAST_KNOWN_OF_A_TASK:
+        yield f"Only {known:.0%} of the task's words or ids have a vector."
+
+
+def _no_power(
+    report: Mapping[str, Any], metric: Metric, findings: list[Finding], limit: float
+) -> Iterator[str]:
+    why = large_means(report)
+    if (
+        metric.family == "task"
+        and report["task"]["old_accuracy"]["low"] <= report["task"]["majority_accuracy"]
+    ):
+        why = "The old model is not clearly better than always guessing one label."
+    for found in findings:
+        unrelated = f"{found.unrelated:.3g} {found.where}".strip()
+        if is_blind(found.value, found.unrelated, metric.is_of_an_overlap):
+            yield f"It cannot tell this pair from unrelated vectors, which give {unrelated}. {why}".strip()
+        elif found.unrelated <= limit:
+            yield f"Unrelated vectors, at {unrelated}, would pass too: set a lower limit. {why}".strip()
+    if report["measures"] and all(found["blind"] for found in report["measures"].values()):
+        yield "No measure can tell this pair from unrelated vectors."
+
+
+def _lengths_unseen(evidence: Evidence, metric: Metric) -> Iterator[str]:
+    old, new = evidence.shared.old, evidence.shared.new
+    if not metric.sees_only_angles or all(side.score == "cosine" for side in (old, new)):
+        return
+    stretch = _stretch(evidence.shared)
+    turn = np.mean(np.arccos(1 - evidence.frozen.distances("aligned")))
+    if stretch > _LEAST_STRETCH and (stretch > turn or old.has_uneven_lengths != new.has_uneven_lengths):
+        yield (
+            f"It sees only angles, and the vectors' lengths changed unevenly, by about {stretch:.0%}. If you serve by "
+            "cosine, give --score cosine. If not, set a threshold on search, a task or pip_loss."
+        )
+
+
+def _stretch(shared: Shared) -> float:
+    """How much a vector's length changes, on average and in logarithms, beyond a common factor."""
+    lengths = np.hstack([[np.linalg.norm(side, axis=1) for side in pair] for pair in shared.blocks()])
+    old, new = np.log(lengths[:, lengths.all(axis=0)])
+    return float(np.mean(np.abs(new - old - np.median(new - old)))) if len(old) else 0.0

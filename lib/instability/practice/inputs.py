@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from instability.embedding import magnitude
 from instability.errors import InputError
 from instability.practice.encoding import CachedEncoder, is_encoder, require_texts
 from instability.practice.reading import Reading, age_of
-from instability.practice.sides import Side
+from instability.practice.sides import SCORES, Side
 
 if TYPE_CHECKING:
     from instability.data.sentences import Task
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _ID_HEADERS = ("id", "item", "item_id", "word", "token", "key", "entity", "node", "ids", "items")
 # Beyond these, sums of products leave the range of float64, or of the float32 of probes and releases.
 LARGEST_VALUE, LARGEST_FLOAT32_VALUE = 1e140, 1e30
+# A probe's time and memory grow with its classes times its examples.
+MOST_CLASSES = 500
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,17 @@ def read_inputs(sources: Mapping[str, Any], reading: Reading, searched: int, wri
     """`sources` are by role, and the first `searched` of them get queries."""
     from instability.data.search_files import read_texts_by_id
     from instability.practice.search.queries import named_collection, read_queries
+    from instability.practice.search.rules import excluded_documents
 
     encoded = [role for role, source in sources.items() if is_encoder(source)]
     _check_request(sources, encoded, reading)
     notes: list[str] = []
     task = _read_task(reading)
+    if task and len(task.classes) > MOST_CLASSES:
+        raise InputError(
+            f"The task has {len(task.classes):,} classes, and the limit is {MOST_CLASSES}. Check that its labels "
+            "are not ids or scores, or keep its commonest classes."
+        )
     reading = named_collection(reading, bool(encoded))
     texts = {} if reading.texts is None else read_texts_by_id(reading.texts, "texts", reading.id_column)
     # A task may label the texts' ids, or bring texts of its own.
@@ -60,11 +68,14 @@ def read_inputs(sources: Mapping[str, Any], reading: Reading, searched: int, wri
         prompt = reading.prompts[age_of(role), "document"]
         vectors = encoder.encode(list(all_texts.values()), "document" if queries else None, prompt)
         sides[role] = Side(encoder.name, list(all_texts), vectors, extra=len(all_texts) - len(texts))
-    ordered = [sides[role] for role in sources]
+    own_scores = {role: encoder.similarity for role, encoder in encoders.items()}
+    ordered = [replace(sides[role], score=reading.score or own_scores.get(role)) for role in sources]
     for side in [*ordered, *(queries.sides if queries else ())]:
         _check_size(side, LARGEST_FLOAT32_VALUE if task or writes else LARGEST_VALUE)
     if queries:
         queries.check_against(ordered[:searched], notes)
+        excluded = excluded_documents(queries, ordered[:searched], texts, reading.exclude, notes)
+        queries = replace(queries, excluded=excluded)
     return Inputs(ordered, task, queries, notes, [each.facts(role) for role, each in encoders.items()])
 
 
@@ -74,8 +85,11 @@ def _check_request(sources: Mapping[str, Any], encoded: list[str], reading: Read
             raise InputError(f"There is no file {os.fspath(source)}.")
     if reading.texts is not None and not encoded:
         raise InputError("--texts is for encoders, and every input is a file. To name rows, use --words.")
-    if reading.qrels is not None and reading.queries is None:
-        raise InputError("--qrels needs --queries.")
+    for option, given in (("--qrels", reading.qrels), ("--exclude", reading.exclude)):
+        if given is not None and reading.queries is None:
+            raise InputError(f"{option} needs --queries.")
+    if reading.score not in (None, *SCORES):
+        raise InputError(f"score must be cosine or dot, not {reading.score!r}.")
     if (reading.text_column or reading.label_column) and not (
         is_path(reading.task) and Path(reading.task).exists()
     ):

@@ -32,6 +32,12 @@ def paired_p(first: np.ndarray, second: np.ndarray) -> float:
     return float(binomtest(int(np.sum(first & ~second)), differing).pvalue) if differing else 1.0
 
 
+def least_gain(first: np.ndarray, second: np.ndarray) -> float:
+    """The low end of Agresti and Min's 95% interval for how many points commoner the first flags are."""
+    wins, losses, count = np.sum(first & ~second) + 0.5, np.sum(second & ~first) + 0.5, len(first) + 2
+    return float(100 * (wins - losses - 1.96 * np.sqrt(wins + losses - (wins - losses) ** 2 / count)) / count)
+
+
 def _tokens(text: str, known: set[str]) -> list[str]:
     """An id, or a sentence that an encoder has seen, is one token. Other text is a bag of ids and words."""
     if text in known:
@@ -48,7 +54,10 @@ class Probe:
         known = {word for side in sides for word in side.words}
         tokens = [_tokens(text, known) for text in task.texts]
         # An example with no vector at all could only add false agreement.
-        usable = np.array([any(t in known or t.lower() in known for t in row) for row in tokens])
+        found = np.array([sum(t in known or t.lower() in known for t in row) for row in tokens])
+        usable = found > 0
+        # Of the examples or of their words, whichever is less.
+        self.known_share = float(min(usable.mean(), found.sum() / max(sum(map(len, tokens)), 1)))
         self._tokens = [row for row, kept in zip(tokens, usable, strict=True) if kept]
         labels, splits = task.labels[usable], task.splits[usable]
         if usable.all() and len(set(labels[splits == TRAIN])) < 2:

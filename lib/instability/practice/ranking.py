@@ -19,8 +19,10 @@ from instability.quantization import quantize
 if TYPE_CHECKING:
     from instability.practice.probes import Probe
 
-# With no task, a size is of poor quality if its fidelity is below this share of the best.
+# A size is faithful from this share of the best fidelity.
 LEAST_FIDELITY_SHARE = 0.75
+# One that is not must be shown to lose no more than this many points of accuracy.
+MOST_ACCURACY_LOSS = 3
 Candidates = dict[Size, dict[str, Any]]
 
 
@@ -47,29 +49,33 @@ def measured(
     def framed(side: Side, frame: Frame) -> np.ndarray:
         return frame(side.of(words))
 
+    def rounded(size: Size, age: str) -> np.ndarray:
+        side, frame, clip = size.side(age)
+        if size.stored:
+            return size.rounded(age, side.rows(words))
+        return quantize(framed(side, frame), size.bits, clip)
+
     for size, candidate in candidates.items():
-        x, y = (
-            quantize(framed(side, frame), size.bits, clip)
-            for side, frame, clip in map(size.side, ("old", "new"))
-        )
-        pair = Pair(x, y)
+        pair = Pair(rounded(size, "old"), rounded(size, "new"))
         candidate["measures"] = five_measures(pair, anchors, alpha, k)
         if with_fidelity:
             candidate["fidelity"] = 100 * float(overlap_between(newest, pair.y, k, QUERIES, SEED)[-1])
     return candidates
 
 
-def by_measure(candidates: Candidates) -> Candidates:
+def _faithful(candidates: Candidates) -> set[Size]:
     least = LEAST_FIDELITY_SHARE * max(candidate["fidelity"] for candidate in candidates.values())
+    return {size for size, candidate in candidates.items() if candidate["fidelity"] >= least}
+
+
+def by_measure(candidates: Candidates) -> Candidates:
+    faithful = _faithful(candidates)
 
     def place(size: Size) -> tuple:
         found = candidates[size]
         return found["measures"]["eigenspace_instability"], -found["fidelity"], found["memory"]
 
-    return {
-        size: candidates[size] | {"poor": candidates[size]["fidelity"] < least}
-        for size in sorted(candidates, key=place)
-    }
+    return {size: candidates[size] | {"poor": size not in faithful} for size in sorted(candidates, key=place)}
 
 
 def by_task(candidates: Candidates, probe: "Probe") -> Candidates:
@@ -84,15 +90,38 @@ def by_task(candidates: Candidates, probe: "Probe") -> Candidates:
     flips = {size: old != new for size, (old, new) in validation.items()}
     right = {size: new == probe.labels_of(VALID) for size, (_, new) in validation.items()}
     order = sorted(candidates, key=lambda size: (flips[size].sum(), -right[size].sum(), size.dim * size.bits))
-    most_right, first_flips = max(right.values(), key=np.sum), np.not_equal(*test[order[0]])
+    sound = _sound(candidates, {size: new for size, (_, new) in validation.items()}, probe)
+    first_flips = np.not_equal(*test[order[0]])
     return {
         size: candidates[size]
         | {
             "task": {**probe.scores(*test[size]), "p": paired_p(np.not_equal(*test[size]), first_flips)},
             "validation": {"disagreement": share(flips[size]), "accuracy": share(right[size])},
-            "poor": paired_p(right[size], most_right) < SIGNIFICANT,
+            "poor": size not in sound,
         }
         for size in order
+    }
+
+
+def _sound(candidates: Candidates, answers: dict[Size, np.ndarray], probe: "Probe") -> set[Size]:
+    """A model that guesses never disagrees, and on few examples none is clearly worse. So a size needs evidence."""
+    from instability.practice.probes import TRAIN, VALID, least_gain, paired_p
+
+    labels = probe.labels_of(VALID)
+    right = {size: answers[size] == labels for size in candidates}
+    guessed = labels == np.bincount(probe.labels_of(TRAIN)).argmax()
+    learnt = {size for size in candidates if np.ptp(answers[size]) and right[size].sum() > guessed.sum()}
+    clearly = {size for size in learnt if paired_p(right[size], guessed) < SIGNIFICANT}
+    # The standard is picked without the labels, since the most accurate of many is partly lucky.
+    standard = right[max(candidates, key=lambda size: candidates[size]["fidelity"])]
+    most_right, faithful = max(right.values(), key=np.sum), _faithful(candidates)
+    return {
+        size
+        for size in clearly or learnt
+        if paired_p(right[size], most_right) >= SIGNIFICANT
+        and (
+            size in faithful or (size in clearly and least_gain(right[size], standard) > -MOST_ACCURACY_LOSS)
+        )
     }
 
 

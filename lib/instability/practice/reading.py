@@ -10,6 +10,7 @@ import numpy as np
 from instability.data.vectors import is_path, read_rows, words_of
 from instability.data.vectors.rows import Rows, checked
 from instability.embedding import as_matrix
+from instability.errors import InputError
 from instability.practice.sides import Side
 
 
@@ -20,6 +21,8 @@ class Reading:
     task: Any
     queries: Any
     qrels: Any
+    score: str | None
+    exclude: Any
     words: Any
     texts: Any
     prompts: Mapping[tuple[str, str], str | None]
@@ -43,7 +46,7 @@ class Reading:
 
     @property
     def files(self) -> list[Any]:
-        return [self.task, self.queries, self.qrels, self.words, self.texts]
+        return [self.task, self.queries, self.qrels, self.exclude, self.words, self.texts]
 
     def side(self, source: Any, role: str, words: Any, notes: list[str], **columns: str | None) -> Side:
         # A reader copies, since it drops repeated words in place. An index may not fit in memory twice.
@@ -51,6 +54,8 @@ class Reading:
             rows = checked(Rows(None, as_matrix(source, role)), role)
         else:
             rows = read_rows(source, role, words, self.allow_pickle, **columns)
+        if rows.undecoded:
+            raise InputError(f"{name_of(source, role)}: {rows.undecoded}")
         notes += [note for note in rows.notes if note not in notes]
         return Side(name_of(source, role), words_of(rows), rows.vectors, named=rows.words is not None)
 

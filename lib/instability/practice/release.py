@@ -51,12 +51,12 @@ def _length_ratio(vectors: np.ndarray, released: np.ndarray, bits: int) -> float
     return float(new / old) if old and new else 1.0
 
 
-def _next_frame(size: Size, previous: Packed, common: Shared, notes: list[str]) -> Frame:
+def _next_frame(size: Size, previous: Packed, common: Shared, is_source: bool, notes: list[str]) -> Frame:
     shared, released = size.shared, common.old
     rotation = size.to_new.rotation
     start = replace(size.to_new, rotation=rotation / np.linalg.norm(rotation, 2))
     # The stored frame belongs to the embedding that was released. With it, the target is exact.
-    if _was_made_from(previous, released, shared.old):
+    if is_source:
         cross = sum(start(y).T @ previous.frame(x) for x, y in shared.blocks())
     else:
         cross = sum(start(y).T @ x for x, y in common.blocks())
@@ -74,23 +74,38 @@ def _next_frame(size: Size, previous: Packed, common: Shared, notes: list[str]) 
     return replace(frame, rotation=frame.rotation / ratio)
 
 
-def next_release(size: Size, previous: Packed, name: str, notes: list[str]) -> tuple[Packed, dict[str, Any]]:
-    """The new side in the frame and on the levels of `previous`, and how many of its codes changed."""
+def next_release(
+    size: Size, previous: Packed, name: str, notes: list[str]
+) -> tuple[Size, Packed, dict[str, Any]]:
+    """The new side in the frame and on the levels of `previous`: as a size to score, as a file, and what changed."""
     new, bits, clip = size.shared.new, previous.bits, previous.clip
     common = Shared(Side(name, previous.words, previous.vectors()), new)
     if len(common.words) <= size.dim:
         raise InputError(
             f"Too few shared words: {name} and {new.name} have {len(common.words):,}, for dimension {size.dim}."
         )
-    frame = _next_frame(size, previous, common, notes)
-    codes, facts = _codes(new, frame, bits, clip), {"name": name, "changed": None, "changed_unsticky": None}
-    if bits == FULL_PRECISION:
-        return Packed(new.words, codes, bits, clip, frame), facts
-    rows, last = common.new_rows, previous.codes[common.old_rows]
-    unsticky = percent(codes[rows] != last)
-    for part in slices(len(rows), new.dim):
-        codes[rows[part]] = encode_sticky(
-            frame(new.vectors[rows[part]]), last[part], bits, clip, STICKY_MARGIN
-        )
-    changes = {"changed": percent(codes[rows] != last), "changed_unsticky": unsticky}
-    return Packed(new.words, codes, bits, clip, frame), {**facts, **changes}
+    is_source = _was_made_from(previous, common.old, size.shared.old)
+    frame = _next_frame(size, previous, common, is_source, notes)
+    codes = _codes(new, frame, bits, clip)
+    changes: dict[str, Any] = {"name": name, "changed": None, "changed_unsticky": None}
+    if bits != FULL_PRECISION:
+        rows, last = common.new_rows, previous.codes[common.old_rows]
+        changes["changed_unsticky"] = percent(codes[rows] != last)
+        for part in slices(len(rows), new.dim):
+            codes[rows[part]] = encode_sticky(
+                frame(new.vectors[rows[part]]), last[part], bits, clip, STICKY_MARGIN
+            )
+        changes["changed"] = percent(codes[rows] != last)
+    packed = Packed(new.words, codes, bits, clip, frame)
+    turn = np.linalg.pinv(size.to_new.rotation) @ frame.rotation
+    to_old = previous.frame if is_source else replace(size.to_old, rotation=size.to_old.rotation @ turn)
+    stored = {"old": _last_served(size.shared.old, to_old, previous, common.old), "new": packed.vectors()}
+    return Size(size.shared, to_old, frame, bits, clip, clip, stored), packed, changes
+
+
+def _last_served(old: Side, frame: Frame, previous: Packed, released: Side) -> np.ndarray:
+    """The released vector of each of the old side's words, or a plainly rounded one where there is none."""
+    vectors = replace(previous, codes=_codes(old, frame, previous.bits, previous.clip)).vectors()
+    common = Shared(old, released)
+    vectors[common.old_rows] = released.vectors[common.new_rows]
+    return vectors

@@ -3,21 +3,25 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from instability.adapter import Adapter, fit_on_rows
 from instability.alignment import rotation_from_cross
 from instability.data.vectors.rows import some
 from instability.errors import InputError
 
+SCORES = ("cosine", "dot")
 _ENTRIES_AT_ONCE = 2**21
 # With fewer words a dimension than this, even unrelated embeddings overlap by a tenth.
 _AMPLE_WORDS_A_DIMENSION = 10
 # A common mean is large if it makes more than this share of the vectors' squared length.
 LARGE_MEAN_SHARE = 0.5
+# Lengths are uneven if their standard deviation is over this share of their mean. Rounded unit vectors are within it.
+_UNEVEN_LENGTHS = 0.01
 _SPELLINGS = {
     "Unicode form": lambda word: unicodedata.normalize("NFKC", word),
     "leading zeros": lambda word: re.sub(r"(?<![\d.])0+(?=\d)", "", word),
@@ -26,13 +30,17 @@ _SPELLINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """If the rows are not `named`, their words are their numbers. The last `extra` rows are only a task's texts."""
+    """If the rows are not `named`, their words are their numbers. The last `extra` rows are only a task's texts.
+
+    `score` is how it is searched, if the user or its encoder has said so.
+    """
 
     name: str
     words: list[str]
     vectors: np.ndarray
     named: bool = True
     extra: int = 0
+    score: str | None = None
 
     @property
     def dim(self) -> int:
@@ -43,7 +51,7 @@ class Side:
         return {word: row for row, word in enumerate(self.words)}
 
     def rows(self, words: Sequence[str]) -> np.ndarray:
-        return np.array([self.index[word] for word in words], np.int64)
+        return np.fromiter(map(self.index.__getitem__, words), np.int64, len(words))
 
     def of(self, words: Sequence[str]) -> np.ndarray:
         return self.vectors[self.rows(words)]
@@ -51,11 +59,21 @@ class Side:
     def facts(self) -> dict[str, Any]:
         return {"name": self.name, "words": len(self.words), "dim": self.dim}
 
+    def _sample(self) -> np.ndarray:
+        return self.vectors[:: self.vectors.size // _ENTRIES_AT_ONCE + 1].astype(np.float64)
+
     @cached_property
     def mean_share(self) -> float:
         """The share of the vectors' squared length that is their common mean."""
-        sample = self.vectors[:: self.vectors.size // _ENTRIES_AT_ONCE + 1].astype(np.float64)
+        sample = self._sample()
         return float(np.sum(sample.mean(axis=0) ** 2) * len(sample) / (np.vdot(sample, sample) or 1))
+
+    @cached_property
+    def has_uneven_lengths(self) -> bool:
+        """Whether cosine and inner product rank these vectors differently. Zero vectors do not count."""
+        lengths = np.linalg.norm(self._sample(), axis=1)
+        lengths = lengths[lengths > 0]
+        return bool(lengths.size and lengths.std() > _UNEVEN_LENGTHS * lengths.mean())
 
 
 def slices(rows: int, dim: int) -> Iterator[slice]:
@@ -65,12 +83,23 @@ def slices(rows: int, dim: int) -> Iterator[slice]:
 
 
 class Shared:
-    """All the words that two sides share, in the old one's order."""
+    """The words that two sides share, in the old one's order: all of them, or the given `words`."""
 
-    def __init__(self, old: Side, new: Side) -> None:
+    def __init__(self, old: Side, new: Side, *, words: list[str] | None = None) -> None:
         self.old, self.new = old, new
-        self.words = [word for word in old.words if word in new.index]
+        self.words = [word for word in old.words if word in new.index] if words is None else words
         self.old_rows, self.new_rows = old.rows(self.words), new.rows(self.words)
+
+    def shuffled(self, seed: int) -> "Shared":
+        """The unrelated pair: the same vectors, with the new side's words dealt out at random."""
+        random, count = np.random.default_rng(seed), len(self.new.words)
+        documents = count - self.new.extra
+        order = np.concatenate(
+            [random.permutation(documents), documents + random.permutation(self.new.extra)]
+        )
+        return Shared(
+            self.old, replace(self.new, words=[self.new.words[row] for row in order]), words=self.words
+        )
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for part in slices(len(self.words), max(self.old.dim, self.new.dim)):
@@ -90,6 +119,10 @@ class Shared:
     def rotation(self) -> np.ndarray:
         """Takes new vectors closest to the old ones."""
         return np.eye(self.old.dim) if self.identical else rotation_from_cross(self.cross)
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return fit_on_rows(self.new.vectors, self.old.vectors, self.new_rows, self.old_rows)
 
     @cached_property
     def length_ratio(self) -> float:
@@ -130,19 +163,19 @@ def measured_words(
             f"words than dimensions, any two embeddings span the same space. {' '.join([f'{starts}.', *misses])}"
         )
     require_pairable(sides, notes)
+    for side in sides:
+        if np.count_nonzero(side.of(words[: max(top, least)]).any(axis=1)) <= k + 1:
+            raise InputError(f"Nearly all the shared words have a zero vector in {side.name}.")
     if len(words) < least:
         notes.append(f"{len(words):,} documents are too few for the five measures at dimension {dim}.")
         return []
     if top < least:
         raise InputError(f"top is {top}, but dimension {dim} needs at least {least:,} words.")
     words = words[:top]
-    for side in sides:
-        if np.count_nonzero(side.of(words).any(axis=1)) <= k + 1:
-            raise InputError(f"Nearly all the shared words have a zero vector in {side.name}.")
     if len(words) < _AMPLE_WORDS_A_DIMENSION * dim:
         notes.append(
-            f"{len(words):,} words are few for dimension {dim}: the eigenspace measures and the alignment "
-            "make any pair look more alike than it is."
+            f"{len(words):,} words are few for dimension {dim}: the eigenspace measures and semantic "
+            "displacement make any pair look more alike than it is."
         )
     return words
 

@@ -20,7 +20,10 @@ _CLIP_ENTRIES, _SAMPLE_ENTRIES = 2**22, 2**23
 
 @dataclass(frozen=True, eq=False)
 class Size:
-    """`to_old` and `to_new` take the two sides of `shared` to one space, where they are rounded."""
+    """`to_old` and `to_new` take the two sides of `shared` to one space, where they are rounded.
+
+    A release that follows another is not plainly rounded. It has each side's vectors as `stored`, by age.
+    """
 
     shared: Shared
     to_old: Frame
@@ -28,6 +31,7 @@ class Size:
     bits: int
     old_clip: float
     new_clip: float
+    stored: Mapping[str, np.ndarray] | None = None
 
     @property
     def dim(self) -> int:
@@ -39,6 +43,8 @@ class Size:
         return self.shared.new, self.to_new, self.new_clip
 
     def rounded(self, age: str, rows: np.ndarray) -> np.ndarray:
+        if self.stored:
+            return self.stored[age][rows]
         side, frame, clip = self.side(age)
         return quantize(frame(side.vectors[rows]), self.bits, clip)
 
@@ -64,7 +70,7 @@ def check_given(pairs: Sequence[Shared]) -> None:
 
 
 def sizes_of(
-    pair: Shared, wanted: Mapping[int, Collection[int]], derive: str | None, recipe: Recipe
+    pair: Shared, wanted: Mapping[int, Collection[int]], derive: str | None, recipe: Recipe, for_search: bool
 ) -> list[Size]:
     """`wanted` has the precisions of each dimension. Each side is cut on its own, and the new aligned to the old.
 
@@ -88,18 +94,21 @@ def sizes_of(
             sorted(precisions),
         )
         old_clips = best_clips(clip_sample(pair.old, to_old), bits)
-        new_clips = best_clips(clip_sample(pair.new, to_new), bits) if recipe.unit else old_clips
+        new_clips = (
+            best_clips(clip_sample(pair.new, to_new), bits) if for_search or recipe.unit else old_clips
+        )
         sizes += [Size(pair, to_old, to_new, *each) for each in zip(bits, old_clips, new_clips, strict=True)]
     return sizes
 
 
 def _as_served(pair: Shared, recipe: Recipe) -> tuple[Shared, list[np.ndarray]]:
-    """What to fit the axes on, and each side's centre. For search it is a sample, at unit length."""
-    if not recipe.unit:
+    """What to fit the axes on, and each side's centre. For a recipe with such steps it is a sample."""
+    if not (recipe.unit or recipe.centred):
         return pair, [np.zeros(pair.old.dim), np.zeros(pair.new.dim)]
     words = pair.words[:: len(pair.words) * max(pair.old.dim, pair.new.dim) // _SAMPLE_ENTRIES + 1]
-    samples = [unit_rows(side.of(words).astype(np.float64)) for side in (pair.old, pair.new)]
-    centres = [sample.mean(axis=0) * recipe.centred for sample in samples]
+    samples = [side.of(words).astype(np.float64) for side in (pair.old, pair.new)]
+    samples = list(map(unit_rows, samples)) if recipe.unit else samples
+    centres = [x.mean(axis=0) if recipe.centred else np.zeros(x.shape[1]) for x in samples]
     return Shared(*(Side("", words, x - centre) for x, centre in zip(samples, centres, strict=True))), centres
 
 

@@ -4,50 +4,60 @@ from typing import Any
 
 import numpy as np
 
-from instability.adapter import Adapter
 from instability.alignment import rotate
 from instability.data.sentences import Task
 from instability.models.scores import percent
 from instability.practice.probes import Probe, paired_p, share
-from instability.practice.sides import Shared
+from instability.practice.sides import Shared, Side
+
+_CASES = ("frozen", "aligned", "adapted", "retrained")
 
 
-def task_effects(
-    task: Task, shared: Shared, floor: Shared | None, adapter: Adapter, notes: list[str]
-) -> dict[str, Any]:
-    probe = Probe(task, [shared.old, shared.new], notes)
-    features, raw = probe.features(shared.old), probe.features(shared.new)
-    model, aligned = probe.fit(features), rotate(raw, shared.rotation)
-    old, same_width = probe.predict(model, features), shared.old.dim == shared.new.dim
-    # An example with no word on the new side stays at zero.
-    adapted = adapter(raw) * raw.any(axis=1, keepdims=True)
-    cases = {
-        "frozen": probe.predict(model, raw) if same_width else None,
-        "aligned": probe.predict(model, aligned),
-        "adapted": probe.predict(model, adapted),
-        # As in the paper, the new model trains on aligned vectors, unless that would cost them dimensions.
-        "retrained": probe.retrained(aligned if same_width else raw),
-    }
-    predicted = {case: labels for case, labels in cases.items() if labels is not None}
-    effects: dict[str, Any] = probe.facts() | {
-        "old_accuracy": share(old == probe.labels),
-        **{case: None if labels is None else probe.scores(old, labels) for case, labels in cases.items()},
-        "reseed": None,
-        "reseed_p": None,
-        "examples": _flipped_examples(probe, task.classes, old, predicted),
-        "classes": _classes(probe, task.classes, old, predicted),
-    }
-    if floor:
-        reseeded = probe.retrained(rotate(probe.features(floor.new), floor.rotation))
-        effects |= {
-            "reseed": probe.scores(old, reseeded),
-            "reseed_p": paired_p(old != predicted["retrained"], old != reseeded),
-        }
-    if effects["old_accuracy"]["low"] <= effects["majority_accuracy"]:
-        notes.append(
-            "The old model is not clearly better than always guessing one label, so its flips say little."
+class Successors:
+    """A model of the task on the old vectors, and the answers of those that could follow it."""
+
+    def __init__(self, task: Task, shared: Shared, notes: list[str]) -> None:
+        self.probe, self.classes = Probe(task, [shared.old, shared.new], notes), task.classes
+        features = self.probe.features(shared.old)
+        self._model = self.probe.fit(features)
+        self.old = self.probe.predict(self._model, features)
+
+    def answers(self, shared: Shared, case: str) -> np.ndarray:
+        features = self.probe.features(shared.new)
+        # As in the paper, a new model trains on aligned vectors, unless that would cost them dimensions.
+        if case == "aligned" or (case == "retrained" and shared.old.dim == shared.new.dim):
+            features = rotate(features, shared.rotation)
+        elif case == "adapted":  # an example with no word on the new side stays at zero
+            features = shared.adapter(features) * features.any(axis=1, keepdims=True)
+        return (
+            self.probe.retrained(features)
+            if case == "retrained"
+            else self.probe.predict(self._model, features)
         )
-    return effects
+
+    def effects(self, shared: Shared, reseed: Side | None, notes: list[str]) -> dict[str, Any]:
+        probe, old = self.probe, self.old
+        cases = _CASES if shared.old.dim == shared.new.dim else _CASES[1:]
+        predicted = {case: self.answers(shared, case) for case in cases}
+        effects: dict[str, Any] = probe.facts() | {
+            "old_accuracy": share(old == probe.labels),
+            **{case: probe.scores(old, predicted[case]) if case in cases else None for case in _CASES},
+            "reseed": None,
+            "reseed_p": None,
+            "examples": _flipped_examples(probe, self.classes, old, predicted),
+            "classes": _classes(probe, self.classes, old, predicted),
+        }
+        if reseed:
+            reseeded = self.answers(Shared(shared.old, reseed), "retrained")
+            effects |= {
+                "reseed": probe.scores(old, reseeded),
+                "reseed_p": paired_p(old != predicted["retrained"], old != reseeded),
+            }
+        if effects["old_accuracy"]["low"] <= effects["majority_accuracy"]:
+            notes.append(
+                "The old model is not clearly better than always guessing one label, so its flips say little."
+            )
+        return effects
 
 
 def _flipped_examples(

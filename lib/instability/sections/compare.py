@@ -61,6 +61,10 @@ class CompareParams(Group):
     """Search queries: one file of texts, a BEIR folder, `scifact`, `banking77`, or a file of vectors for each side."""
     compare_qrels: Place = ""
     """Judgements of the queries' results, as TREC or BEIR qrels."""
+    compare_score: Literal["", "cosine", "dot"] = ""
+    """What search ranks by. Unset, it is the encoder's own score, or both for vectors of uneven length."""
+    compare_exclude: Place = ""
+    """A table of queries and the documents that they must not find."""
     compare_query_prompts: Prompts = ()
     """What goes before a query, for the old encoder and the new. An empty one leaves the encoder's own."""
     compare_document_prompts: Prompts = ()
@@ -78,7 +82,7 @@ class CompareParams(Group):
 
     @model_validator(mode="after")
     def _files_come_as_a_pair(self) -> Self:
-        for key in ("old", "new", "reseed", "words", "texts", "queries", "qrels"):
+        for key in ("old", "new", "reseed", "words", "texts", "queries", "qrels", "exclude"):
             if getattr(self, f"compare_{key}") and not (self.compare_old and self.compare_new):
                 raise ValueError(f"compare_{key} is set, so both compare_old and compare_new must be")
         for key in ("compare_query_prompts", "compare_document_prompts"):
@@ -233,12 +237,13 @@ def _reports(study: Study) -> Reports:
         return Reports(own["comparison"], own["choice"], origin)
 
     settings: dict[str, Any] = _settings(params) | {
-        key: _found(params, key) for key in ("task", "words", "texts", "qrels")
+        key: _found(params, key) for key in ("task", "words", "texts", "qrels", "exclude")
     }
     settings |= {"allow_pickle": params.compare_allow_pickle, "device": params.device}
     columns = {"id": params.compare_id_column, "vector": params.compare_vector_column}
     columns |= {"text": params.text_column, "label": params.label_column} if params.compare_task else {}
     settings |= {f"{role}_column": name or None for role, name in columns.items()}
+    settings["score"] = params.compare_score or None
     settings["queries"] = [_located(params, name) for name in params.compare_queries] or None
     for role in ("query", "document"):
         for age, prompt in zip(("old", "new"), getattr(params, f"compare_{role}_prompts"), strict=False):

@@ -141,18 +141,18 @@ def search_at_each_size(
     wanted = {dim: precisions for dim in dims if dim <= width}
     if not wanted:
         raise InputError(f"Every one of search_dims is beyond the vectors' dimension, {width}.")
-    (whole,) = sizes_of(pair, {width: [32]}, "pca", recipe)
+    (whole,) = sizes_of(pair, {width: [32]}, "pca", recipe, for_search=True)
     measured = np.arange(min(len(ids), settings["top"]))
     anchors = prepare_anchors([whole.rounded(age, measured) for age in vectors])
     rows, kept = [], []
-    for size in sizes_of(pair, wanted, "pca", recipe):
+    for size in sizes_of(pair, wanted, "pca", recipe, for_search=True):
         rounded = Pair(size.rounded("old", measured), size.rounded("new", measured))
         values = five_measures(rounded, anchors, settings["alpha"], k)
         results: dict[str, list[np.ndarray]] = {"": [], "rescored_": []}
         for age in vectors:
-            side, frame, clip = size.side(age)
+            side = size.side(age)[0]
             index, queries = Index(side, pair.old, search_device(work.device)), vectors[age]["queries"]
-            found = served(index, queries, frame, size.bits, clip, max(rescore, k))
+            found = served(index, queries, size, age, max(rescore, k))
             for how, ranked in (("", found), ("rescored_", index.rescored(queries, found))):
                 results[how].append(ranked)
                 values[f"{how}ndcg_{age}"] = judge(index.ids(ranked[:, :DEPTH]), judged)["ndcg"].mean()
@@ -178,7 +178,7 @@ def report_on_swap(
         for part in ("documents", "queries")
     )
     qrels = collection["qrels"]
-    options: dict[str, Any] = {**settings, "device": work.device}
+    options: dict[str, Any] = {**settings, "score": "cosine", "device": work.device}
     budget = new["documents"].shape[1]
     # An adapter saves work only if most documents need not be encoded again.
     tenth = np.random.default_rng(0).permutation(len(pair[0].words))[: max(len(pair[0].words) // 10, 3)]

@@ -35,12 +35,16 @@ class Request:
 
 @dataclass
 class Rows:
-    """`words` is None where the file does not name its rows. `place(row)` says where a row is in the file."""
+    """`words` is None where the file does not name its rows. `place(row)` says where a row is in the file.
+
+    `undecoded` is set where the values seem to be codes, and says how to decode them.
+    """
 
     words: list[str] | None
     vectors: np.ndarray
     notes: list[str] = field(default_factory=list)
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    undecoded: str = ""
 
 
 def note_spaces(words: Sequence[str], notes: list[str]) -> None:
@@ -98,7 +102,8 @@ def checked(rows: Rows, name: str) -> Rows:
     check_dimension(vectors.shape[1], name)
     if words is not None and len(words) != len(vectors):
         raise InputError(f"{name} has {len(vectors):,} vectors, but there are {len(words):,} words for them.")
-    _note_codes(vectors[:_MOVED_AT_ONCE], rows.notes)
+    if undecoded := _undecoded(vectors[:_MOVED_AT_ONCE]):
+        rows.notes.append(undecoded)
     vectors = vectors.astype(float_type(vectors), order="C", copy=not vectors.flags.writeable)
     if not (np.isfinite(vectors.min()) and np.isfinite(vectors.max())):
         row = int(np.flatnonzero(~np.isfinite(vectors).all(axis=1))[0])
@@ -118,23 +123,24 @@ def checked(rows: Rows, name: str) -> Rows:
             part = kept[start : start + _MOVED_AT_ONCE]
             vectors[start : start + len(part)] = vectors[part]
         words, vectors = list(first), vectors[: len(kept)]
-    return Rows(words, vectors, [f"{name}: {note}" for note in rows.notes])
+    return Rows(words, vectors, [f"{name}: {note}" for note in rows.notes], undecoded=undecoded)
 
 
-def _note_codes(sample: np.ndarray, notes: list[str]) -> None:
+def _undecoded(sample: np.ndarray) -> str:
     """No file says whether its bytes are numbers, offset codes or packed bits."""
     low, high = sample.min(), sample.max()
     if not (low >= -128 and high <= 255 and np.array_equal(sample, sample.astype(np.int16))):
-        return
-    if low >= 0 and (high > 127 or (sample.dtype == np.uint8 and high > 1)):
-        notes.append(
-            "the values are uint8 bytes, and were read as plain numbers. If they are packed bits, or codes with "
-            "an offset, every result is wrong: give np.unpackbits(x, axis=1) - 0.5, or the decoded values."
+        return ""
+    # Both kinds of code lie around 127.5. Pixels and counts, which are plain numbers, lie far below.
+    is_centred = low >= 0 and high > 127 and abs(sample.mean() - 127.5) < 40
+    if is_centred or (sample.dtype == np.uint8 and high > 1):
+        return (
+            "the values are uint8 bytes, which may be packed bits or codes with an offset. For bits give "
+            "np.unpackbits(x, axis=1) - 0.5, for codes the decoded values, and for plain numbers x / 255."
         )
-    elif (
-        high <= 127 and sample.astype(float).std() > 64
-    ):  # random bytes have 74; int8 codes crowd around zero
-        notes.append(
-            "the values are int8 bytes, and were read as plain numbers. They spread as packed bits do. If they "
-            "are, every result is wrong: give np.unpackbits((x + 128.0).astype('uint8'), axis=1) - 0.5."
+    if high <= 127 and sample.astype(float).std() > 64:  # random bytes have 74; int8 codes crowd around zero
+        return (
+            "the values are int8 bytes that spread as packed bits do. For bits give "
+            "np.unpackbits((x + 128.0).astype('uint8'), axis=1) - 0.5, and for plain numbers x / 255."
         )
+    return ""

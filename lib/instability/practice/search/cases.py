@@ -1,5 +1,6 @@
 """The four ways to run the queries: all old, all new, and new queries on the old index, adapted or not."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,29 +10,42 @@ from instability.practice.progress import progress_bar
 from instability.practice.search.index import Index, changes
 from instability.practice.search.quality import DEPTH, judge, mean_with_interval, paired_change
 from instability.practice.search.queries import Queries
+from instability.practice.search.rules import Scoring
 from instability.practice.sides import Shared
 
 _LISTED = 10
 
 
 def search_effects(
-    shared: Shared, queries: Queries, adapter: Adapter, k: int, device: str | None
+    shared: Shared,
+    queries: Queries,
+    adapter: Adapter,
+    scoring: Scoring,
+    k: int,
+    device: str | None,
+    cases: Collection[str] = ("new", "mixed", "adapted"),
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The report's entry for each case, and a row of the CSV for each query and case."""
     old, new = (side.vectors for side in queries.sides)
-    asked = {"old": old, "new": new, "mixed": new, "adapted": adapter(new)}
+    successors = {"new": new, "mixed": new, "adapted": adapter(new)}
     if shared.old.dim != shared.new.dim:
-        del asked["mixed"]
+        del successors["mixed"]
+    asked = {"old": old} | {case: vectors for case, vectors in successors.items() if case in cases}
     on_old, on_new = (len(side.words) - side.extra for side in (shared.old, shared.new))
     judged = [row for row, key in enumerate(queries.ids) if key in (queries.qrels or ())]
     numbers, results, quality = {}, {}, {}
-    with progress_bar(on_old * (len(asked) - 1) + on_new, "Searching", " documents") as bar:
+    with progress_bar(sum(on_new if c == "new" else on_old for c in asked), "Searching", " documents") as bar:
+        old_index, new_index = (
+            Index(side, shared.old, device, score, queries.exclusions(queries.ids), bar.update)
+            for side, score in zip((shared.old, shared.new), scoring, strict=True)
+        )
         for case, vectors in asked.items():
-            index = Index(shared.new if case == "new" else shared.old, shared.old, device, bar.update)
+            index = new_index if case == "new" else old_index
             rows = index.search(vectors, max(k, DEPTH))
-            numbers[case], results[case] = index.numbers[rows], index.ids(rows)
+            numbers[case], results[case] = index.numbered(rows), index.ids(rows)
             if queries.qrels:
                 quality[case] = judge([results[case][row] for row in judged], list(queries.qrels.values()))
+    firsts = {case: [next(iter(ids), "") for ids in found] for case, found in results.items()}
 
     effects: dict[str, Any] = dict.fromkeys(("old", "new", "mixed", "adapted"))
     table = []
@@ -40,7 +54,7 @@ def search_effects(
         effects[case] = {name: float(values.mean()) for name, values in changed.items()}
         listed = [
             {"id": key, "text": queries.texts.get(key), "overlap": float(changed["overlap"][row])}
-            | {"first_old": results["old"][row][0], "first_new": results[case][row][0]}
+            | {"first_old": firsts["old"][row], "first_new": firsts[case][row]}
             for row, key in enumerate(queries.ids)
         ]
         if quality:

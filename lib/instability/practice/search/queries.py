@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,23 @@ from instability.practice.sides import Side, near_misses, require_pairable
 
 @dataclass(frozen=True)
 class Queries:
-    """`sides` has the same queries in the same order for each embedding. `texts` is empty if they are unknown."""
+    """`sides` has the same queries in the same order for each embedding. `texts` is empty if they are unknown.
+
+    `excluded` has the documents that a query must not find.
+    """
 
     sides: list[Side]
     texts: dict[str, str]
     qrels: Qrels | None
+    excluded: Mapping[str, set[str]] = field(default_factory=dict)
+    left_out: int = 0
 
     @property
     def ids(self) -> list[str]:
         return self.sides[0].words
+
+    def exclusions(self, ids: Sequence[str]) -> list[set[str]]:
+        return [self.excluded.get(key, set()) for key in ids]
 
     def check_against(self, embeddings: Sequence[Side], notes: list[str]) -> None:
         for queries, documents in zip(self.sides, embeddings, strict=True):
@@ -112,8 +120,9 @@ def read_queries(
         sides.append(Side(name, list(own), vectors))
         texts |= own
     ids = _shared_ids(sides, notes)
+    left_out = len(sides[0].words) - len(ids)
     sides = [replace(side, words=ids, vectors=side.of(ids)) for side in sides]
-    return Queries(sides, texts, qrels and _judged(qrels, sides[0], notes))
+    return Queries(sides, texts, qrels and _judged(qrels, sides[0], notes), left_out=left_out)
 
 
 def _vectors(reading: Reading, source: Any, name: str, notes: list[str]) -> Side:
