@@ -82,7 +82,7 @@ def main(count: int) -> None:
         (Path(folder) / "qrels").write_text("".join(f"{row} 0 {row} 1\n" for row in range(QUERIES)))
         megabytes = sum(vectors.nbytes for vectors in documents) / 1e6
         del documents
-        line = "compare old.npy new.npy --queries old-q.npy --queries new-q.npy --qrels qrels"
+        line = "compare old.npy new.npy --queries old-q.npy --queries new-q.npy --qrels qrels --score cosine"
         printed = subprocess.check_output([sys.executable, "-c", PEAK, *line.split()], cwd=folder, text=True)
     assert "The same, adapted" in printed
     peak = 1024 * int(printed.split()[-1]) / 1e6
