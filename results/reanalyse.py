@@ -7,12 +7,23 @@ import pandas as pd
 from instability.analysis.cells import with_distances
 from instability.analysis.fits import doubling_slope
 from instability.analysis.selection import score_criteria
-from instability.analysis.sensitivity import levels_of, slopes_of
+from instability.analysis.sensitivity import claims_of, levels_of, slopes_of
 from instability.data.authors import authors_table
 from instability.data.sources import Folders
 from instability.table import select
 
 FIT_BELOW = 1000
+
+
+def trends(cells):
+    """What the paper only draws, for its three algorithms. Only `taggers_cut` leaves out large memories."""
+    sentences, taggers = cells[cells["task"] != "conll"], select(cells, task="conll")
+    found = {
+        **{("dim", bits): doubling_slope(own, "dim") for bits, own in sentences.groupby("bits")},
+        ("taggers", 0): doubling_slope(taggers, "memory"),
+        ("taggers_cut", 0): doubling_slope(taggers, "memory", FIT_BELOW),
+    }
+    return [{"finding": finding, "bits": bits, **vars(slope)} for (finding, bits), slope in found.items()]
 
 
 def summaries(folders):
@@ -26,9 +37,14 @@ def summaries(folders):
     by_algorithm = [
         {"algorithm": algorithm, "finding": finding, **vars(slope), **levels_of(own)}
         for algorithm, own in cells[cells["task"] != "conll"].groupby("algorithm")
-        for finding, slope in slopes_of(own, FIT_BELOW).items()
+        for finding, slope in slopes_of(claims_of(own, FIT_BELOW)).items()
     ]
-    found = {"criteria": score_criteria(cells), "slopes": slopes, "sensitivity": by_algorithm}
+    found = {
+        "criteria": score_criteria(cells),
+        "slopes": slopes,
+        "sensitivity": by_algorithm,
+        "trends": trends(cells),
+    }
     return {name: pd.DataFrame(summary).round(6) for name, summary in found.items()}
 
 

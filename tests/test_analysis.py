@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from instability import table
 from instability.analysis.cells import outcomes, with_distances
 from instability.analysis.claims import measure_claims, proposition_claim, tradeoff_claims
-from instability.analysis.fits import doubling_slope
+from instability.analysis.fits import doubling_slope, relative_fall
 from instability.analysis.label_claims import trend_claims
 from instability.analysis.label_printed import with_printed
 from instability.analysis.resampling import Estimate
@@ -16,7 +16,8 @@ from instability.analysis.selection import (
     Contest,
     best_within,
     budget_misses,
-    gap_between,
+    lead,
+    resampled_scores,
     score_criteria,
     spearman,
 )
@@ -58,6 +59,12 @@ def test_the_authors_measurements_give_the_slopes(released, algorithms, expected
     assert all(slope.low < slope.value < slope.high < 0 for slope in slopes)
 
 
+def test_the_authors_measurements_give_the_headline_of_5_to_37_percent(released):
+    found = relative_fall(outcomes(table.select(released, algorithm=["cbow", "glove", "mc"])), 1000)
+    # The paper divides numbers that it has rounded.
+    assert found == pytest.approx(printed("relative").set_index("quantity")["value"].to_dict(), rel=0.02)
+
+
 def test_the_baselines_on_the_authors_measurements(released):
     cells = with_distances(table.select(released, algorithm=["cbow", "glove", "mc"]))
     means = score_criteria(cells).groupby("criterion").mean(numeric_only=True)
@@ -67,7 +74,8 @@ def test_the_baselines_on_the_authors_measurements(released):
         0.825,
     ]
     margin = means["oracle_gap"]["knn_overlap"] - means["oracle_gap"]["high_precision"]
-    assert gap_between(cells, "knn_overlap", "high_precision").value == pytest.approx(margin)
+    scores = resampled_scores(cells, ["knn_overlap", "high_precision"])
+    assert lead(scores, "oracle_gap", "knn_overlap", ["high_precision"]).value == pytest.approx(margin)
     assert margin == pytest.approx(0.57 - 1.47, abs=0.01)
 
 
@@ -216,7 +224,7 @@ def test_the_proposition_is_judged_by_its_simulation(scale, verdict):
 def test_the_label_papers_trends_point_its_way_in_its_own_table():
     claims = trend_claims(with_printed(printed("label_accuracies")))
     assert [claim.estimate.value for claim in claims] == [claim.printed for claim in claims]
-    assert [claim.verdict for claim in claims[:3]] == ["holds", "inconclusive", "holds"]
+    assert [claim.verdict for claim in claims[:3]] == ["holds", "inconclusive", "holds in part"]
     assert all(claim.region[0] < claim.estimate.value < claim.region[1] for claim in claims)
 
 

@@ -16,7 +16,7 @@ from instability.figures import criteria
 from instability.figures.panels import log_axis
 from instability.figures.sliders import budget_control
 from instability.figures.style import looks
-from instability.figures.tradeoff import dimension_at_both_ends, dimension_by_algorithm, memory_panel
+from instability.figures.tradeoff import dimension_at_both_ends, dimension_table, memory_panel
 from instability.sections import grid
 
 
@@ -60,12 +60,10 @@ def test_opposite_trends_at_two_precisions_are_both_told():
     assert "at 32 bits it rises, with a slope of +2.00" in text
 
 
-def test_opposite_trends_of_two_algorithms_are_both_told():
-    falling, rising = cells("-dim / 2").assign(algorithm="cbow"), cells("dim / 2").assign(algorithm="mc")
-    text = dimension_by_algorithm(pd.concat([falling, rising]), below=1000)
-    assert "For CBOW it falls, with a slope of −2.00" in text
-    assert "For MC it rises, with a slope of +2.00" in text
-    assert dimension_by_algorithm(falling, below=1000) == ""
+def test_the_slope_for_dimension_stands_beside_the_authors_at_each_precision():
+    shown = dimension_table(cells("dim * ((bits == 32) - 0.5)"), "").markup
+    rows = re.findall(r"<th>(\d+) bits?</th><td>([^<]+).*?<td>([^<]+)", shown)
+    assert rows == [("1", "−2.00", "−1.18"), ("32", "2.00", "−0.63")]
 
 
 def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(tiny_study):

@@ -17,6 +17,8 @@ from pages import PAGES, ROOT, check_page, check_slider, visit
 
 pytestmark = pytest.mark.slow
 
+CLAIMS = "#which-claims-hold figure .ins-table"
+
 
 @pytest.fixture(scope="module")
 def book(command, tmp_path_factory):
@@ -46,21 +48,21 @@ def test_a_page_renders_offline(book, page, name, width, scheme):
 
 def test_every_claim_has_a_verdict_and_every_sampled_one_an_interval(book, page):
     page.goto((book / "html" / "index.html").as_uri())
-    *sampled, _ = page.locator("#which-claims-hold .ins-table").all()
+    *sampled, _ = page.locator(CLAIMS).all()
     verdicts = [text for claims in sampled for text in claims.locator("td:last-child").all_inner_texts()]
     assert len(verdicts) > 20
     for text in verdicts:
         assert re.fullmatch(
-            r".\s((Holds|Does not hold|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?|Not tested\s.+)", text
+            r".\s((Holds|Does not hold|(Holds|Fails) in part|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?"
+            r"(\n(Holds for|Fails for|Rests on): .+)*|Not tested\s.+)",
+            text,
         )
 
 
 def test_the_readmes_findings_are_the_scorecards(book, page):
     page.goto((book / "html" / "index.html").as_uri())
-    verdicts = [
-        text.splitlines() for text in page.locator("#which-claims-hold td:last-child").all_inner_texts()
-    ]
-    scorecard = {value.removesuffix("\u00a0†"): verdict[2:] for verdict, value in verdicts}
+    verdicts = [text.splitlines() for text in page.locator(f"{CLAIMS} td:last-child").all_inner_texts()]
+    scorecard = {value.removesuffix("\u00a0†"): verdict[2:] for verdict, value, *_ in verdicts}
     rows = re.findall(r"\| (\S+ \(\S+ to \S+\)) \| \**([\w ]+)", (ROOT / "README.md").read_text())
     assert len(rows) > 5
     assert [(value, scorecard.get(value)) for value, _ in rows] == [

@@ -1,4 +1,4 @@
-"""What a verdict rests on: intervals that hold their level, and models that learnt."""
+"""What a verdict rests on: intervals that hold their level, subgroups that agree, and models that learnt."""
 
 from itertools import product
 
@@ -8,9 +8,16 @@ import pytest
 from scipy import stats
 
 from instability.analysis import claims, learning
-from instability.analysis.fits import doubling_slope, slope_statistic
-from instability.analysis.resampling import jackknife, mean_of
-from instability.table import make_table
+from instability.analysis.cells import outcomes
+from instability.analysis.examples import block_names, count_column, with_counts, without_each_block
+from instability.analysis.fits import doubling_slope
+from instability.analysis.resampling import Estimate, difference, mean_of
+from instability.analysis.robustness import seed_beside_text
+from instability.analysis.selection import lead, resampled_scores
+from instability.figures.scorecard import claims_table
+from instability.notebook import sampled_table
+from instability.pipeline.parts import committed_table
+from instability.table import make_table, select
 
 KEYS = ["task", "algorithm", "seed", "dim", "bits"]
 GRID = pd.DataFrame(product("ab", "xyz", range(3), (25, 50, 100), (1, 2, 4)), columns=KEYS)
@@ -32,7 +39,7 @@ def test_an_interval_from_three_seeds_covers_95_percent(seed_effect):
     true_mean = 20 + SLOPE * np.log2(GRID["memory"]).mean()
     for _ in range(DRAWS):
         cells = simulated(random, seed_effect)
-        slope, mean = jackknife(cells, slope_statistic(cells, "dim")), mean_of(cells, "disagreement")
+        slope, mean = doubling_slope(cells, "dim"), mean_of(cells, "disagreement")
         covered.append([slope.low < SLOPE < slope.high, mean.low < true_mean < mean.high])
     # Three standard errors of the simulation. A bootstrap over trained pairs covers 81 to 91%.
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.021)
@@ -50,8 +57,9 @@ def test_a_lead_in_correlation_is_covered_too():
         drawn = cells.assign(
             disagreement=truth, eigenspace_instability=truth + noise[0], rival=truth + noise[1]
         )
-        lead = claims.correlation_lead(drawn, ["rival"])
-        covered.append(lead.low < 0 < lead.high)
+        scores = resampled_scores(drawn, ["eigenspace_instability", "rival"])
+        ahead = lead(scores, "spearman", "eigenspace_instability", ["rival"])
+        covered.append(ahead.low < 0 < ahead.high)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.046)
 
 
@@ -62,6 +70,124 @@ def test_a_slopes_interval_is_students_over_the_seeds_own_slopes():
     found = doubling_slope(cells, "memory")
     assert (found.low, found.high) == pytest.approx(expected)
     assert np.isnan(own[0].low)
+
+
+def scored_on_sentences(random, cells, shared, count=300):
+    """Synthetic. Each sentence has a threshold, and flips in the cells whose rate is above it.
+
+    A sentence keeps its threshold in a `shared` part of the cells, whatever their seed, and draws anew in the rest.
+    """
+    rates, task = (20 + SLOPE * np.log2(cells["dim"].to_numpy())) / 100, cells.groupby("task").ngroup()
+    kept, fresh = random.random((task.max() + 1, count))[task], random.random((len(cells), count))
+    flips = np.where(random.random(fresh.shape) < shared, kept, fresh) < rates[:, None]
+    blocks = pd.DataFrame(map(without_each_block, flips), cells.index, block_names())
+    return cells.assign(disagreement=100 * flips.mean(axis=1)), blocks
+
+
+@pytest.mark.parametrize(
+    ("shared", "by_seeds", "by_blocks"), [(0, (0.92, 0.98), (0.95, 1)), (0.99, (0, 0.7), (0.92, 0.98))]
+)
+def test_an_interval_covers_the_choice_of_test_sentences(shared, by_seeds, by_blocks):
+    """Luck that no two seeds share is in both margins, so there the interval errs wide."""
+    random, covered, grid = np.random.default_rng(0), [], select(GRID, algorithm="x", bits=1)
+    for _ in range(400):
+        cells, blocks = scored_on_sentences(random, grid, shared)
+        told = (cells, cells.join(blocks), cells.assign(**{count_column("disagreement"): 300}))
+        slopes = [doubling_slope(each, "dim") for each in told]
+        covered.append([slope.low < SLOPE < slope.high for slope in slopes])
+    alone, with_blocks, with_count = np.mean(covered, axis=0)
+    assert by_seeds[0] < alone < by_seeds[1]
+    assert by_blocks[0] < with_blocks <= by_blocks[1]
+    assert with_blocks <= with_count
+
+
+def test_a_lead_covers_the_choice_of_test_sentences():
+    """With one measure for each of two sizes, the gap between them is the difference in their disagreement."""
+    grid = select(GRID, algorithm="x", task="a", memory=100).query("dim != 50")
+    cells, blocks = scored_on_sentences(np.random.default_rng(0), grid, shared=1)
+    rules = ["high_precision", "low_precision"]
+    alone, both = (
+        lead(resampled_scores(each, rules), "oracle_gap", rules[0], rules[1:])
+        for each in (cells, cells.join(blocks))
+    )
+    # Every seed flips the same sentences, so the seeds see no luck at all. The binomial's margin is the right one.
+    assert alone.high == pytest.approx(alone.low)
+    assert both.high - both.value == pytest.approx(
+        1.96 * np.sqrt(both.value * (100 - both.value) / 300), rel=0.35
+    )
+
+
+def test_a_runs_blocks_are_those_of_its_predictions(tiny_study):
+    study = tiny_study()
+    cell = outcomes(sampled_table(study, "sentences")).iloc[-1]
+    answers = select(study.predictions(*cell[["task", "algorithm", "dim", "bits", "seed"]]), split="test")
+    flips = (answers["old"] != answers["new"]).to_numpy()
+    expected = [100 * np.delete(flips, slice(block, None, 20)).mean() for block in range(20)]
+    assert flips.any()
+    assert cell[block_names()].tolist() == pytest.approx(expected)
+    assert cell[count_column("disagreement")] == len(flips)
+
+
+def test_the_stored_shares_tell_the_size_of_their_test_sets():
+    counts = select(with_counts(committed_table("entities", "kge")), metric=count_column("disagreement"))
+    # CoNLL-2003's test tokens within entities; and FB15K's test triples, each with a false one.
+    assert set(counts["value"]) == {8112, 2 * 59071}
+
+
+def planted(slopes):
+    """Synthetic. `slopes` is an expression for each cell's slope for dimension, which each seed moves a little."""
+    slope = GRID.eval(slopes) + 0.02 * (GRID["seed"] - 1)
+    return claims.steadied("It falls", GRID.assign(disagreement=20 + slope * np.log2(GRID["dim"])), "dim")
+
+
+@pytest.mark.parametrize(
+    ("slopes", "verdict", "rests_on", "fails_for"),
+    [
+        ("0 * seed - 1", "holds", [], []),
+        ("-1 * (algorithm != 'z')", "holds", [], []),
+        ("-1 * (algorithm == 'z')", "holds in part", ["z"], []),
+        ("-1 * (task == 'a')", "holds in part", ["a"], []),
+        ("-1 * (bits == 1)", "holds in part", [1], []),
+        ("1.2 * (algorithm == 'z') - 1", "holds in part", [], ["z", ("z", "a"), ("z", "b")]),
+        ("1.2 * (algorithm == 'z') * (task == 'a') - 1", "holds in part", [], [("z", "a")]),
+        ("0 * seed + 1", "does not hold", [], ["a", "b", "x", "y", "z", 1, 2, 4]),
+        ("1 * (task == 'a')", "fails in part", ["a"], ["a", "x", "y", "z", 1, 2, 4]),
+        ("2 * (task == 'a') - 1", "inconclusive", [], ["a"]),
+    ],
+)
+def test_a_verdict_must_survive_its_subgroups(slopes, verdict, rests_on, fails_for):
+    claim = planted(slopes)
+    assert claim.verdict == verdict
+    assert [group.level for group in claim.rests_on] == rests_on
+    assert [group.level for group in claim.where("does not hold")] == fails_for
+
+
+def test_a_claim_that_holds_in_part_says_where_and_names_its_cut():
+    shown = claims_table({"Run": [planted("-1 * (bits == 1)")]}, "").markup.replace("\u00a0", " ")
+    assert (
+        "Holds in part<small>−0.33 (−0.38 to −0.28)\nHolds for: a, b, x, y, z, 1 bit\nRests on: 1 bit<"
+        in shown
+    )
+    assert "points a doubling, over all sizes" in shown
+    assert (
+        "below 100 bits"
+        in claims.steadied("", simulated(np.random.default_rng(0), 0), "dim", below=100).quantity
+    )
+
+
+def test_two_intervals_can_overlap_and_still_differ():
+    found = difference(Estimate(0, -4, 4), Estimate(-6, -9, -3))
+    assert (found.value, found.low, found.high) == (6, 1, 11)
+
+
+def test_the_noise_floor_is_set_against_the_same_cells_of_each_algorithm():
+    cells = GRID.assign(disagreement=GRID["dim"] + GRID["bits"])
+    floors = select(cells, dim=25, bits=4)
+    beside = seed_beside_text(
+        cells, floors.assign(disagreement=floors["algorithm"].map({"x": 29, "y": 30, "z": 35}))
+    )
+    assert beside["text"].tolist() == [29] * 3
+    assert [excess.value for excess in beside["excess"]] == pytest.approx([0, 1, 6])
 
 
 def qualities(by_dim, precisions=(1, 32), **keys):
@@ -98,7 +224,7 @@ def test_a_model_must_leave_the_commonest_class_behind_and_not_fail_with_width(b
 @pytest.mark.parametrize(("f1", "verdict"), [(62, "not tested"), (70, "holds")])
 def test_weak_taggers_get_no_verdict(f1, verdict):
     table = table_of(qualities({1: f1, 2: f1}, section="words", task="conll"))
-    assert claims.tagger_claim(table, "conll").verdict == verdict
+    assert claims.tagger_claim(table, "conll", 1000, -1).verdict == verdict
 
 
 @pytest.mark.parametrize(("untrained", "verdict"), [(79.5, "not tested"), (70, "holds")])

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from instability.analysis.cells import CELL, outcomes, with_distances
+from instability.analysis.examples import block_names, with_counts, without_each_block
 from instability.analysis.tuned import tuned_settings, with_tuned
 from instability.data.sources import Download
 from instability.errors import InputError
 from instability.figures.prose import counted, plain, say
+from instability.measures import MEASURES
 from instability.params import Params, load_params
 from instability.pipeline.parts import committed_keys, committed_table
 from instability.sections import CHAPTERS, grid, plan_of
@@ -21,12 +23,13 @@ from instability.sections.bert import BertJobs
 from instability.sections.compare import CompareParams
 from instability.sections.sentences import flipped_sentences, task_jobs
 from instability.study import Study
-from instability.table import KEYS
+from instability.table import KEYS, make_table
 
 # The notebooks' own parameters cell starts with this, and so does the cell that papermill injects.
 _PARAMETERS_MARK = "# Parameters"
 # Parameters that change how an experiment's results are read, and none of its jobs.
 _READ_WITH = {"sentences": ("fit_below",), "measures": ("alpha", "k", "alphas", "ks")}
+_READ_WITH["sensitivity"] = ("fit_below",)
 _READ_WITH["compare"] = (*CompareParams.model_fields, "alpha", "k", "measure_words")
 _ALSO_CALLED = {"dims": ("_widths", "_dim"), "seeds": ("_seed",)}
 THIS_RUN, REFERENCE_RUN = "This run", "Reference run"
@@ -136,6 +139,14 @@ class Run:
     def entities(self) -> pd.DataFrame:
         return outcomes(self.table[self._is_tagging])
 
+    def measured_entities(self) -> pd.DataFrame:
+        """`measured`, for those of the taggers' cells that the word experiment has measured."""
+        measures = self.table[self.table["metric"].isin(MEASURES)]
+        tagged = self.table[self._is_tagging].merge(measures[CELL].drop_duplicates())
+        if tagged.empty:
+            return tagged
+        return with_distances(pd.concat([tagged, measures]), "test", self.params.alpha, self.params.k)
+
     @property
     def _is_tagging(self) -> pd.Series:
         return self.table["task"].isin([self.params.ner_name] if self.params.ner_algorithms else [])
@@ -202,13 +213,34 @@ def stored_reference(study: Study, experiment: str) -> Study | None:
     return reference if {each.job.key for each in reference.plan(experiment)} <= committed_keys() else None
 
 
+def _block_rows(study: Study, experiment: str) -> pd.DataFrame:
+    """Disagreement without each block of test examples, for the cells whose predictions are stored."""
+    rows, shares = [], []
+    for each, artifact in study.results(experiment):
+        for row in each.rows(artifact) if "old" in artifact else ():
+            if (row["metric"], row.get("split")) == ("disagreement", "test"):
+                rows.append(each.keys | row)
+                shares.append(without_each_block(artifact["old"] != artifact["new"]))
+    blocks = make_table(rows, source=study.params.name).drop(columns="metric")
+    blocks = blocks.merge(pd.DataFrame({"metric": block_names()}), "cross")
+    return blocks.assign(value=np.ravel(shares))
+
+
+def sampled_table(study: Study, *experiments: str) -> pd.DataFrame:
+    """`study.table`, with the rows by which intervals cover the choice of test examples."""
+    return pd.concat(
+        [with_counts(study.table(*experiments)), *(_block_rows(study, name) for name in experiments)],
+        ignore_index=True,
+    )
+
+
 def beside_reference(study: Study, *experiments: str) -> tuple[dict[str, Run], str]:
     """Those experiments in this run and, if that is another, in the reference run; and a caption's words on it.
 
     Both are read at this run's α, k and `fit_below`, so that one caption is true of both.
     """
     params, stored = study.params, load_params("reference")
-    runs = {THIS_RUN: Run(params, study.table(*experiments))}
+    runs = {THIS_RUN: Run(params, sampled_table(study, *experiments))}
     shared = {name: getattr(params, name) for name in ("alpha", "k", "fit_below", "cache")}
     reference = stored.model_copy(update=shared)
     if not reference.differences(params):
@@ -219,6 +251,8 @@ def beside_reference(study: Study, *experiments: str) -> tuple[dict[str, Run], s
             return runs, f" The reference run is left out: it ranks only {stored.largest_k:,} neighbours."
         measured = Study(reference).table("measures")
         table = pd.concat([table, measured], ignore_index=True).drop_duplicates(KEYS)
+    blocks = [_block_rows(held, name) for name in experiments if (held := stored_reference(study, name))]
+    table = pd.concat([with_counts(table), *blocks], ignore_index=True)
     note = (
         f" The reference run is ours too, and is stored with the project: {reference.corpus_label}, "
         f"{reference.vocabulary:,} words, {counted(len(reference.seeds), 'seed')}."

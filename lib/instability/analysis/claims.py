@@ -1,139 +1,165 @@
 """The claims of the paper on instability, each as a quantity with an interval."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from instability.analysis import learning
 from instability.analysis.cells import outcomes
-from instability.analysis.fits import doubling_slope, slope_statistic
-from instability.analysis.resampling import Estimate, jackknife
-from instability.analysis.selection import criterion_values, gap_between, score_criteria, spearman
-from instability.analysis.verdicts import NEGATIVE, POSITIVE, Claim
+from instability.analysis.fits import doubling_slope, slope_difference
+from instability.analysis.resampling import Estimate
+from instability.analysis.selection import BASELINES, lead, resampled_scores
+from instability.analysis.verdicts import FACTORS, NEGATIVE, POSITIVE, Claim, judged
 from instability.table import select
 
 _MEASURE = "eigenspace_instability"
 WEAKER_MEASURES = ["semantic_displacement", "pip_loss", "eigenspace_overlap"]
-_SLOPE = "points a doubling"
+# A slope's subgroups, beside tasks and algorithms. Few bits can carry a trend that full precision lacks.
+_SIZE_FACTOR = {"memory": "bits", "dim": "bits", "bits": "dim"}
+_RELEASED = "; the paper's is from its released data"
 # The simulation of Proposition 1 may be off the formula by this share.
 _PROPOSITION_TOLERANCE = 0.1
 
 
-def correlation_lead(cells: pd.DataFrame, rivals: list[str], measure: str = _MEASURE) -> Estimate:
-    """The mean Spearman correlation of `measure`, less that of the best of `rivals`."""
-    groups = cells.groupby(["task", "algorithm"]).ngroup().to_numpy()
-    truth, values = (
-        cells["disagreement"].to_numpy(),
-        [criterion_values(cells, name) for name in (measure, *rivals)],
+def cut_label(below: float) -> str:
+    return f"below {below:,} bits a word" if np.isfinite(below) else "over all sizes"
+
+
+def steadied(
+    statement: str,
+    cells: pd.DataFrame,
+    against: str,
+    outcome: str = "disagreement",
+    below: float = np.inf,
+    printed: float | str = "falls",
+    note: str = "",
+) -> Claim:
+    """That `outcome` falls as `against` doubles, over the cells with less memory than `below`."""
+    size = _SIZE_FACTOR[against]
+    # A pretrained model has one width, which is then no subgroup beside the model itself.
+    varies = (cells.groupby("algorithm")[size].nunique() > 1).any()
+    return judged(
+        statement,
+        f"points a doubling, {cut_label(below)}{note}",
+        cells[cells["memory"] < below],
+        partial(doubling_slope, against=against, outcome=outcome),
+        NEGATIVE,
+        printed,
+        (*FACTORS, size) if varies else FACTORS,
     )
-
-    def lead(rows: np.ndarray) -> float:
-        contests = [rows[groups[rows] == group] for group in np.unique(groups[rows])]
-        correlations = [[spearman(value[within], truth[within]) for value in values] for within in contests]
-        ours, *others = np.nan_to_num(correlations).mean(axis=0)  # a constant correlates with nothing
-        return float(ours - max(others))
-
-    return jackknife(cells, lead)
-
-
-def error_lead(
-    cells: pd.DataFrame, rivals: list[str], score: str = "pairwise_error", measure: str = _MEASURE
-) -> Estimate:
-    """The mean pairwise error or gap to the oracle of `measure`, less that of the best of `rivals`."""
-    names = [measure, *rivals]
-    scores = pd.concat(
-        score_criteria(group, names).assign(seed=seed) for seed, group in cells.groupby("seed")
-    )
-    errors = scores.pivot(index=["algorithm", "seed", "task"], columns="criterion", values=score)
-    values = errors[names].to_numpy()
-
-    def lead(rows: np.ndarray) -> float:
-        ours, *others = values[rows].mean(axis=0)
-        return float(ours - min(others))
-
-    return jackknife(errors.reset_index(), lead)
 
 
 def tradeoff_claims(cells: pd.DataFrame, below: float, printed: pd.DataFrame) -> list[Claim]:
     """The fits use memories under `below`. `printed` holds the paper's slopes."""
-    fitted, paper = cells[cells["memory"] < below], printed.set_index("against")["value"]
-    by_bits, by_dim = slope_statistic(fitted, "bits"), slope_statistic(fitted, "dim")
+    paper = printed.set_index("against")["value"]
     statements = {
         "memory": "More memory lowers disagreement",
         "bits": "More precision lowers disagreement",
         "dim": "More dimensions lower disagreement",
     }
     return [
-        *(
-            Claim(statement, _SLOPE, doubling_slope(cells, against, below), NEGATIVE, paper[against])
-            for against, statement in statements.items()
-        ),
-        Claim(
+        *(steadied(text, cells, key, below=below, printed=paper[key]) for key, text in statements.items()),
+        judged(
             "Precision does more than dimension",
-            "difference in slope",
-            jackknife(fitted, lambda rows: by_bits(rows) - by_dim(rows)),
+            f"difference in slope, {cut_label(below)}",
+            cells[cells["memory"] < below],
+            slope_difference,
             NEGATIVE,
             paper["bits"] - paper["dim"],
         ),
     ]
 
 
+def unrounded_claim(cells: pd.DataFrame, released: float) -> Claim:
+    """The paper's cut leaves few sizes at the highest precision, or one, so its fit says little of them."""
+    bits = cells["bits"].max()
+    note = f" with {bits}-bit entries{_RELEASED}"
+    statement = "More dimensions lower it at the highest precision"
+    return steadied(statement, select(cells, bits=bits), "dim", printed=released, note=note)
+
+
 def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
     """`cells` is as `with_distances` gives it. `printed` holds the paper's tables, whose means are used."""
+    habits = {"highest": "high_precision", "lowest": "low_precision"}
+    scores = resampled_scores(cells, [_MEASURE, "knn_overlap", *WEAKER_MEASURES, *habits.values()])
     means = printed.groupby(["score", "criterion"])["value"].mean()
-    correlation, error, gap = means["spearman"], means["pairwise_error"], means["oracle_gap"]
+
+    def claim(
+        statement: str, quantity: str, score: str, rivals: list[str], region: tuple[float, float]
+    ) -> Claim:
+        best = means[score][rivals].agg("max" if score == "spearman" else "min")
+        estimate = partial(lead, score=score, criterion=_MEASURE, rivals=rivals)
+        return judged(statement, quantity, scores, estimate, region, means[score][_MEASURE] - best)
+
+    lost = "difference in points lost to the best choice"
     return [
-        Claim(
+        claim(
             "Eigenspace instability predicts better than the best of the three weaker measures",
-            "lead in Spearman correlation",
-            correlation_lead(cells, WEAKER_MEASURES),
+            "lead in Spearman correlation, over all sizes",
+            "spearman",
+            WEAKER_MEASURES,
             POSITIVE,
-            correlation[_MEASURE] - correlation[WEAKER_MEASURES].max(),
         ),
-        Claim(
+        claim(
             "Eigenspace instability predicts about as well as the k-NN measure",
             "the same lead, within ±0.1",
-            correlation_lead(cells, ["knn_overlap"]),
+            "spearman",
+            ["knn_overlap"],
             (-0.1, 0.1),
-            correlation[_MEASURE] - correlation["knn_overlap"],
         ),
-        Claim(
+        claim(
             "Eigenspace instability misorders fewer pairs than the best of the weaker three",
-            "difference in pairwise error",
-            error_lead(cells, WEAKER_MEASURES),
+            "difference in pairwise error, over all sizes",
+            "pairwise_error",
+            WEAKER_MEASURES,
             NEGATIVE,
-            error[_MEASURE] - error[WEAKER_MEASURES].min(),
         ),
-        Claim(
+        claim(
             "At equal memory, eigenspace instability chooses better than the best of the weaker three",
-            "difference in points lost to the best choice",
-            error_lead(cells, WEAKER_MEASURES, "oracle_gap"),
+            lost,
+            "oracle_gap",
+            WEAKER_MEASURES,
             NEGATIVE,
-            gap[_MEASURE] - gap[WEAKER_MEASURES].min(),
         ),
         *(
-            Claim(
+            claim(
                 f"At equal memory, choosing by it beats taking the {end} precision",
-                "difference in points lost to the best choice",
-                gap_between(cells, _MEASURE, rule),
+                lost,
+                "oracle_gap",
+                [rule],
                 NEGATIVE,
-                gap[_MEASURE] - gap[rule],
             )
-            for end, rule in (("highest", "high_precision"), ("lowest", "low_precision"))
+            for end, rule in habits.items()
         ),
     ]
 
 
-def steadied(statement: str, cells: pd.DataFrame, against: str, outcome: str = "disagreement") -> Claim:
-    """A fall that the paper shows in a figure, with no printed slope."""
-    slope = doubling_slope(cells, against, outcome=outcome) if len(cells) else Estimate(np.nan)
-    return Claim(statement, _SLOPE, slope, NEGATIVE, "falls")
+def baseline_claims(cells: pd.DataFrame, released: pd.DataFrame) -> list[Claim]:
+    """That the measure ranks sizes better than their size does. `released` scores the authors' measurements."""
+    rivals = ["memory_alone", "precision_alone"]
+    scores, theirs = (
+        resampled_scores(cells, [_MEASURE, *rivals]),
+        released.groupby("criterion")["spearman"].mean(),
+    )
+    return [
+        judged(
+            f"Eigenspace instability predicts better than {BASELINES[rival].lower()}",
+            f"lead in Spearman correlation, over all sizes{_RELEASED}",
+            scores,
+            partial(lead, score="spearman", criterion=_MEASURE, rivals=[rival]),
+            POSITIVE,
+            theirs[_MEASURE] - theirs[rival],
+        )
+        for rival in rivals
+    ]
 
 
 def graph_claims(table: pd.DataFrame) -> list[Claim]:
     cells = outcomes(table, section="kge")
-    links, triplets = select(cells, task="link_raw"), select(cells, task="triplet_shared")
+    links, triplets = select(cells, task="link_filtered"), select(cells, task="triplet_shared")
     tasks = (
-        ("TransE's ranks", links, "unstable_rank", learning.ranking_fault(table)),
+        ("TransE's filtered ranks", links, "unstable_rank", learning.ranking_fault(table)),
         ("triplet classification", triplets, "disagreement", learning.triplet_fault(table)),
     )
     return [
@@ -163,24 +189,17 @@ def retrained_claims(table: pd.DataFrame) -> list[Claim]:
     ]
 
 
-def word_claims(
-    table: pd.DataFrame, cells: pd.DataFrame, below: float, slopes: pd.DataFrame, criteria: pd.DataFrame
-) -> list[Claim]:
-    """`tradeoff_claims` and `measure_claims` on the sentence tasks' `cells`, if the models of `table` learnt."""
-    found = [*tradeoff_claims(cells, below, slopes), *measure_claims(cells, criteria)]
-    return [claim.unless(learning.sentence_fault(table)) for claim in found]
-
-
-def tagger_claim(table: pd.DataFrame, task: str) -> Claim:
-    claim = steadied("Memory steadies named-entity taggers", select(outcomes(table), task=task), "memory")
+def tagger_claim(table: pd.DataFrame, task: str, below: float, released: float) -> Claim:
+    """The paper's fit for words takes in its taggers, so they have the same cut."""
+    statement, cells = "Memory steadies named-entity taggers", select(outcomes(table), task=task)
+    claim = steadied(statement, cells, "memory", below=below, printed=released, note=_RELEASED)
     return claim.unless(learning.tagger_fault(table, task))
 
 
 def check_claim(table: pd.DataFrame, variant: str, change: str, tagging_task: str) -> Claim:
     """That the tradeoff survives a robustness check, which the words `change` describe."""
-    claim = steadied(
-        f"The tradeoff survives {change}", outcomes(table, "test", "robustness", variant), "memory"
-    )
+    cells = outcomes(table, "test", "robustness", variant)
+    claim = steadied(f"The tradeoff survives {change}", cells, "memory")
     if variant == "crf":
         return claim.unless(learning.tagger_fault(table, tagging_task, "robustness", variant))
     return claim.unless(learning.sentence_fault(table, "robustness", variant))

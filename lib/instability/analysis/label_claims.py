@@ -1,12 +1,14 @@
 """The claims of the paper on the label matrix, each as a quantity with an interval."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from instability.analysis.label_effects import effect
 from instability.analysis.resampling import Estimate, jackknife
 from instability.analysis.selection import spearman
-from instability.analysis.verdicts import NEGATIVE, POSITIVE, Claim, exact
+from instability.analysis.verdicts import NEGATIVE, POSITIVE, Claim, exact, judged
 from instability.table import select
 
 # Two tasks of two classes each, and a sentence for every combination.
@@ -37,19 +39,21 @@ def trend_claims(scores: pd.DataFrame) -> list[Claim]:
     ]
     return [
         *(
-            Claim(
+            judged(
                 statement,
                 "change in accuracy, in points",
-                effect(cells, factor, "accuracy"),
+                cells,
+                partial(effect, factor=factor, column="accuracy"),
                 region,
                 effect(cells, factor, "printed").value,
             )
             for statement, cells, factor, region in trends
         ),
-        Claim(
+        judged(
             "A task that covers more rows survives the SVD better",
             "Spearman correlation over tasks",
-            coverage(scores, "accuracy"),
+            select(scores, algorithm="svd"),
+            partial(coverage, column="accuracy"),
             POSITIVE,
             coverage(scores, "printed").value,
         ),

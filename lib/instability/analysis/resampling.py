@@ -1,11 +1,17 @@
-"""Intervals whose unit of replication is a seed: one seed's sizes, precisions and tasks share their luck."""
+"""Intervals over two kinds of luck: the seed, which all its sizes and tasks share, and the test examples."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
+
+from instability.analysis.examples import block_columns, count_column, largest_variance
+
+# The weights of the rows at the given positions, in a statistic that is a weighted sum of those rows.
+Weights = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,29 @@ class Estimate:
         value = format(self.value, spec)
         return f"{value if value.strip('+-0.%') else value.lstrip('+-')}{interval}".replace("-", "−")
 
+    def widened(self, *margins: float) -> "Estimate":
+        """With the margins of further, independent kinds of luck.
+
+        Squared margins add, each with its own t (Banerjee's rule). That errs wide, where pooling the degrees of
+        freedom errs narrow with three seeds.
+        """
+        margin = math.hypot(self.high - self.value, *margins)
+        return Estimate(self.value, self.value - margin, self.value + margin)
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Of two estimates from independent experiments."""
+    value = first.value - second.value
+    return Estimate(value, value, value).widened(first.high - first.value, second.high - second.value)
+
+
+def jackknife_margin(without: Sequence[float] | np.ndarray) -> float:
+    """Half of Student's 95% interval, from a statistic's values without each unit in turn. It needs two."""
+    freedom = len(without) - 1
+    return (
+        float(special.stdtrit(freedom, 0.975) * np.sqrt(freedom * np.var(without))) if freedom > 0 else np.nan
+    )
+
 
 def jackknife(cells: pd.DataFrame, statistic: Callable[[np.ndarray], float], unit: str = "seed") -> Estimate:
     """`statistic(row positions)` with Student's t interval, from leaving out each `unit` in turn. It needs two.
@@ -32,12 +61,26 @@ def jackknife(cells: pd.DataFrame, statistic: Callable[[np.ndarray], float], uni
     texts are held fixed, so the interval says what other seeds would give, and not what other data would.
     """
     value, units = statistic(np.arange(len(cells))) if len(cells) else np.nan, cells[unit].to_numpy()
-    count = len(set(units))
-    if count < 2 or np.isnan(value):
+    if len(set(units)) < 2 or np.isnan(value):
         return Estimate(value)
-    without = [statistic(np.flatnonzero(units != left_out)) for left_out in np.unique(units)]
-    margin = float(stats.t.ppf(0.975, count - 1) * np.sqrt((count - 1) * np.var(without)))
+    margin = jackknife_margin([statistic(np.flatnonzero(units != left_out)) for left_out in np.unique(units)])
     return Estimate(value, value - margin, value + margin)
+
+
+def weighted_sum(cells: pd.DataFrame, weights: Weights, outcome: str, unit: str = "seed") -> Estimate:
+    """A mean, a slope or a difference of those. The interval covers the test examples too, where `cells` tell of them.
+
+    Their margin is the jackknife's over blocks of examples, or else the largest that their number allows.
+    """
+    if cells.empty:
+        return Estimate(np.nan)
+    values, whole = cells[outcome].to_numpy(float), weights(np.arange(len(cells)))
+    found = jackknife(cells, lambda rows: float(weights(rows) @ values[rows]), unit)
+    if blocks := block_columns(cells, outcome):
+        return found.widened(jackknife_margin(whole @ cells[blocks].to_numpy()))
+    if count_column(outcome) in cells:
+        return found.widened(1.96 * math.sqrt(largest_variance(cells, whole, outcome)))
+    return found
 
 
 def unit_of(by: Sequence[str]) -> str:

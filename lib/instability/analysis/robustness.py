@@ -3,7 +3,7 @@
 import pandas as pd
 
 from instability.analysis.cells import CELL, outcomes
-from instability.analysis.fits import doubling_slope
+from instability.analysis.resampling import weighted_sum
 from instability.table import select
 
 CHECKS = {
@@ -43,18 +43,21 @@ def rate_cells(results: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(rate=cells["setting"].astype(float))
 
 
-def check_summary(checks: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """A row a check: its `tasks`, embedding `pairs`, mean `quality`, and a slope for `memory`, `bits` and `dim`."""
-    rows = {
-        variant: {
-            "tasks": list(cells["task"].unique()),
-            "pairs": len(cells.groupby(["algorithm", "dim", "seed"])),
-            "quality": cells["quality_new"].mean(),
-            **{against: doubling_slope(cells, against) for against in ("memory", "bits", "dim")},
-        }
-        for variant, cells in checks.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
+def seed_beside_text(cells: pd.DataFrame, floors: pd.DataFrame) -> pd.DataFrame:
+    """By algorithm, the disagreement from a new `seed` and from new `text`, and the first's `excess` as an Estimate.
+
+    Both are over the cells that the noise floor has.
+    """
+    keys = ["task", *CELL]
+    shared = floors[keys].merge(cells[keys])
+    both = pd.concat([floors.merge(shared).assign(sign=1), cells.merge(shared).assign(sign=-1)])
+
+    def summary(own: pd.DataFrame) -> dict[str, object]:
+        signs, means = own["sign"].to_numpy(), own.groupby("sign")["disagreement"].mean()
+        excess = weighted_sum(own, lambda rows: 2 * signs[rows] / len(rows), "disagreement")
+        return {"seed": means[1], "text": means[-1], "excess": excess}
+
+    return pd.DataFrame({algorithm: summary(own) for algorithm, own in both.groupby("algorithm")}).T
 
 
 def change_from_base(checks: dict[str, pd.DataFrame], variant: str) -> float:

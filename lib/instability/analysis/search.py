@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from instability.analysis.resampling import Estimate
-from instability.analysis.selection import score_criteria
+from instability.analysis.selection import CRITERIA, score_criteria
 from instability.measures import MEASURES
 from instability.table import select
 
@@ -36,5 +36,6 @@ def slope_over_queries(kept: Mapping[tuple[int, int], np.ndarray]) -> Estimate:
 
 def criteria_on_search(cells: pd.DataFrame) -> pd.DataFrame:
     """Each criterion's Spearman correlation with the changed results, and its gap to the oracle: means over swaps."""
-    scores = score_criteria(cells.assign(disagreement=cells["results_changed"], algorithm=cells["variant"]))
+    swaps = cells.assign(disagreement=cells["results_changed"], algorithm=cells["variant"])
+    scores = score_criteria(swaps, [name for name in CRITERIA if name != "high_precision"])
     return scores.groupby("criterion", sort=False)[["spearman", "oracle_gap"]].mean()

@@ -6,15 +6,24 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from instability.analysis.resampling import Estimate, mean_of
+from instability.analysis.examples import block_columns
+from instability.analysis.resampling import Estimate, jackknife_margin
 from instability.errors import InputError
 from instability.measures import MEASURES
 
-# Rules that need no embedding. As with a measure, the cell with the least value is chosen.
+# Rules that need no embedding. As with a measure, the cell with the least value is chosen. "Precision alone" and
+# "Highest precision" are one rule: as a ranking of all sizes, and as the paper's habit at equal memory.
 BASELINES = {
     "memory_alone": "Memory alone",
+    "precision_alone": "Precision alone",
     "high_precision": "Highest precision",
     "low_precision": "Lowest precision",
+}
+_BASELINE_COLUMNS = {
+    "memory_alone": ("memory", -1),
+    "precision_alone": ("bits", -1),
+    "high_precision": ("bits", -1),
+    "low_precision": ("bits", 1),
 }
 CRITERIA = {name: measure.distance_label for name, measure in MEASURES.items()} | BASELINES
 # The real disagreement on the other held-out split. It needs labels and two trained models, so it is no rival to
@@ -28,16 +37,12 @@ def criterion_label(criterion: str) -> str:
 
 
 def criterion_values(cells: pd.DataFrame, criterion: str) -> np.ndarray:
-    baselines = {
-        "memory_alone": -cells["memory"],
-        "high_precision": -cells["bits"],
-        "low_precision": cells["bits"],
-    }
-    if criterion not in baselines and criterion not in cells:
+    if criterion not in BASELINES and criterion not in cells:
         raise InputError(
             f"There is no criterion {criterion!r}. There are: {', '.join([*CRITERIA, CEILING])}."
         )
-    return (baselines[criterion] if criterion in baselines else cells[criterion]).to_numpy(float)
+    column, sign = _BASELINE_COLUMNS.get(criterion, (criterion, 1))
+    return sign * cells[column].to_numpy(float)
 
 
 def spearman(a: np.ndarray, b: np.ndarray) -> float:
@@ -113,9 +118,26 @@ def best_within(cells: pd.DataFrame, criterion: str, budget: float) -> pd.Series
     return fitting.iloc[int(np.argmin(criterion_values(fitting, criterion)))]
 
 
-def gap_between(cells: pd.DataFrame, criterion: str, rival: str) -> Estimate:
-    """How many more points `criterion` gives up at equal memory than `rival`."""
-    ours, theirs = (budget_misses(cells, name) for name in (criterion, rival))
-    if ours.empty:
-        return Estimate(np.nan)
-    return mean_of(ours.assign(margin=ours["gap"] - theirs["gap"]), "margin")
+def resampled_scores(cells: pd.DataFrame, criteria: Sequence[str]) -> pd.DataFrame:
+    """`score_criteria` on all the cells, then without each seed, and without each block of test examples."""
+    seeds = cells["seed"].unique() if cells["seed"].nunique() > 1 else []
+    samples = [
+        ("nothing", cells),
+        *(("seed", cells[cells["seed"] != seed]) for seed in seeds),
+        *(("block", cells.assign(disagreement=cells[block])) for block in block_columns(cells)),
+    ]
+    return pd.concat(
+        score_criteria(sample, criteria).assign(left_out=left_out, sample=number)
+        for number, (left_out, sample) in enumerate(samples)
+    ).fillna({"spearman": 0})  # a constant correlates with nothing
+
+
+def lead(scores: pd.DataFrame, score: str, criterion: str, rivals: Sequence[str]) -> Estimate:
+    """The mean `score` of `criterion` in `resampled_scores`, less that of the best of `rivals`."""
+    means = scores.groupby(["left_out", "sample", "criterion"])[score].mean().unstack()
+    leads = means[criterion] - means[list(rivals)].agg("max" if score == "spearman" else "min", axis=1)
+    value = float(leads["nothing"].item())
+    if "seed" not in leads:
+        return Estimate(value)
+    margins = [jackknife_margin(leads[kind].to_numpy()) for kind in ("seed", "block") if kind in leads]
+    return Estimate(value, value, value).widened(*margins)

@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from instability.figures.page import Html, figure, table
+from instability.analysis.cells import outcomes
+from instability.analysis.fits import doubling_slope
+from instability.figures.page import Html, estimates_table, figure, table
 from instability.figures.panels import facets, lines
 from instability.figures.prose import number
 from instability.figures.style import GREY, Look, bits_label, looks, name_of
@@ -67,3 +69,17 @@ def layers_table(results: pd.DataFrame, twins: pd.DataFrame, origin: str) -> Htm
         f"model's test accuracy. {origin}"
     )
     return table(shown.set_axis([", ".join(map(name_of, keys)) for keys in shown.index]), caption, digits=1)
+
+
+def twin_slopes_table(results: pd.DataFrame, origin: str) -> Html:
+    """The slope for precision of each retrained model and task."""
+
+    def slopes(variant: str, split: str) -> pd.Series:
+        groups = outcomes(results, split, "bert", variant).groupby(["algorithm", "task"])
+        return pd.Series({", ".join(map(name_of, keys)): doubling_slope(own, "bits") for keys, own in groups})
+
+    tested = {"As they come": slopes("retrained", "test"), "Centred": slopes("retrained_centred", "test")}
+    shown = pd.DataFrame(tested)
+    shown.insert(1, "The same, on validation", slopes("retrained", "valid").map(lambda slope: slope.value))
+    caption = f"Points of disagreement a doubling, over all precisions, with 95% intervals on the test split. {origin}"
+    return estimates_table(shown, dict.fromkeys(tested, ".2f"), caption)

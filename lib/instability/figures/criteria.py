@@ -15,11 +15,12 @@ from instability.analysis.tuned import TUNED
 from instability.analysis.views import mean_scores
 from instability.figures.page import Html, figure, table
 from instability.figures.panels import bars, lines, log_axis, points
-from instability.figures.prose import plain
+from instability.figures.prose import counted, number, plain
 from instability.figures.style import BLUE, GREY, ORANGE, Look, looks, name_of, size_label
 from instability.measures import MEASURES
+from instability.table import select
 
-WITH_MEMORY = (*MEASURES, "memory_alone")
+WITH_MEMORY = (*MEASURES, "memory_alone", "precision_alone")
 WITH_PRECISIONS = (*MEASURES, "high_precision", "low_precision")
 PAPER_SCALE = "The paper: five tasks and three algorithms on Wikipedia, 4.5 billion tokens."
 _MEASURE, _RULE = Look("measure", BLUE, glyph="■"), Look("rule that needs no embedding", GREY, glyph="■")
@@ -40,21 +41,6 @@ def changes_table(x: np.ndarray, changes: Mapping[str, np.ndarray]) -> Html:
     }
     caption = f"Synthetic toy: a random {len(x)} × {x.shape[1]} matrix against changed copies of it; 0.00 is no change."
     return table(pd.DataFrame(values), caption)
-
-
-def blind_spots() -> Html:
-    """`changes_table`, for notebooks that do not make the toy themselves."""
-    random = np.random.default_rng(0)
-    x, other = random.standard_normal((2, 500, 10))
-    changes = {
-        "Rotated": x @ np.linalg.qr(random.standard_normal((10, 10)))[0],
-        "Doubled": 2 * x,
-        "Stretched": x * np.geomspace(0.2, 5, 10),
-        "Rows rescaled": x * random.uniform(0.2, 5, (500, 1)),
-        "10% noise": x + 0.1 * other,
-        "Unrelated": other,
-    }
-    return changes_table(x, changes)
 
 
 def score_table(scores: pd.DataFrame, score: str, criteria: Sequence[str], caption: str) -> Html:
@@ -80,6 +66,26 @@ def beside_paper(
     }
     columns["Printed in the paper"] = mean_scores(paper[paper["score"] == score], "value", criteria)
     return table(pd.DataFrame(columns).rename(index=name_of), f"{caption} {PAPER_SCALE}")
+
+
+def taggers_beside_paper(
+    cells: pd.DataFrame, paper: pd.DataFrame, score: str, criteria: Sequence[str], caption: str
+) -> Html | None:
+    """The CoNLL columns of one of the paper's Tables 1 to 3. `cells` are the taggers', with the measures."""
+    if cells.empty:
+        return None
+    ours = score_criteria(cells, criteria).pivot(index="criterion", columns="algorithm", values=score)
+    ours = ours.loc[list(criteria)]
+    theirs = select(paper, task="conll", score=score).pivot(
+        index="criterion", columns="algorithm", values="value"
+    )
+    small = (
+        theirs.reindex_like(ours).map(lambda value: f"paper: {number(value)}", na_action="ignore").fillna("")
+    )
+    ours, small = (frame.rename(index=name_of, columns=name_of) for frame in (ours, small))
+    sizes = counted(len(cells.groupby(["dim", "bits"])), "size")
+    task = name_of(cells["task"].iloc[0])
+    return table(ours, f"{caption} Our taggers have {sizes} on {task}, and the paper's have 36.", small=small)
 
 
 def score_bars(

@@ -1,6 +1,5 @@
 """Figures and tables of the chapter on knowledge graphs."""
 
-import numpy as np
 import pandas as pd
 
 from instability.figures.page import Html, table
@@ -8,22 +7,6 @@ from instability.figures.style import bits_label
 from instability.table import select
 
 PER_VECTOR = "Memory (bits a vector)"
-
-
-def tie_rules(entities: int = 100) -> Html:
-    """Synthetic: what a model that gives all entities one vector scores under two rules for ties."""
-    from instability.models.links import rank_triples
-    from instability.models.transe import TransE
-
-    triples = np.array([[0, 0, 1]])
-    model = TransE(np.ones((entities, 4)), np.ones((1, 4)))
-    distances = model.distances(np.array([[0, 0, tail] for tail in range(entities)]))
-    ranks = {
-        "Count only nearer entities": 1.0 + np.sum(distances < distances[1]),
-        "Average over tied entities (used here)": rank_triples(model, triples, triples).raw[1, 0],
-    }
-    caption = f"Synthetic toy: the rank of the true tail when all {entities} entities have the same vector."
-    return table(pd.DataFrame({"Rank": ranks}), caption, digits=1)
 
 
 def link_quality(links: pd.DataFrame, origin: str) -> Html:

@@ -1,29 +1,20 @@
 """Figures and tables of the robustness checks."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from instability.analysis.robustness import (
-    CHANGES,
-    CHECKS,
-    SOURCES,
-    check_cells,
-    check_summary,
-    rate_cells,
-    source_means,
-)
-from instability.figures.page import Html, figure, table
+from instability.analysis.fits import doubling_slope
+from instability.analysis.robustness import CHECKS
+from instability.figures.page import Html, estimates_table, figure, table
 from instability.figures.panels import lines
-from instability.figures.prose import trend
+from instability.figures.prose import listed
 from instability.figures.style import looks, name_of
 from instability.figures.tradeoff import SPREAD, line_figure
 from instability.table import select
-
-# Copies of the first release's notebooks find the analysis here.
-__all__ = ["CHANGES", "CHECKS", "SOURCES", "check_cells", "rate_cells", "source_means"]
 
 
 def checks_figure(checks: dict[str, pd.DataFrame], origin: str) -> Html:
@@ -40,26 +31,27 @@ def checks_figure(checks: dict[str, pd.DataFrame], origin: str) -> Html:
     return figure(panels, caption, "Line chart of disagreement against bits a word.", styles.values())
 
 
-def checks_table(checks: dict[str, pd.DataFrame], origin: str, weak: Container[str] = ()) -> Html:
-    """The models of the `weak` checks did not learn."""
+def _check_name(variant: str, algorithm: Any, tasks: Sequence[str]) -> str:
+    where = name_of(tasks[0]) if len(tasks) == 1 else f"{len(tasks)} tasks"
+    return f"{', '.join(dict.fromkeys([CHECKS[variant], name_of(algorithm)]))}, on {where}"
+
+
+def checks_table(checks: dict[str, pd.DataFrame], origin: str) -> Html:
+    """A row for each check and algorithm, since one slope for all can hide one that runs the other way."""
+    names = {"memory": "Memory", "bits": "Precision", "dim": "Dimension"}
     rows = {
-        CHECKS[check.Index]: {
-            "Tasks": ", ".join(map(name_of, check.tasks)),
-            "Pairs": str(check.pairs),
-            "Quality (%)": check.quality,
-            "Slope": f"{check.memory:.2f}".replace(" ", "\u00a0"),
-            "Disagreement": "not tested"
-            if check.Index in weak
-            else trend(check.memory, unclear="inconclusive", untested="no interval"),
+        _check_name(variant, algorithm, list(own["task"].unique())): {
+            "Quality (%)": own["quality_new"].mean(),
+            **{name: doubling_slope(own, against) for against, name in names.items()},
         }
-        for check in check_summary(checks).itertuples()
+        for variant, cells in checks.items()
+        for algorithm, own in cells.groupby("algorithm")
     }
     caption = (
-        "Points of disagreement a doubling of memory, over all of a check's cells. The tradeoff chapter's fit "
-        "leaves out large memories, so its slope differs from the first row's. A 95% interval, and so a verdict, "
-        f"needs two seeds or more. Quality is accuracy, or F1 for the tagger. {origin}"
+        "Points of disagreement a doubling, over all of a check's sizes, with 95% intervals. The tradeoff chapter's "
+        f"fits leave out large memories, so they differ. Quality is accuracy, or F1 for the tagger. {origin}"
     )
-    return table(pd.DataFrame(rows).T, caption, digits=1)
+    return estimates_table(pd.DataFrame(rows).T, dict.fromkeys(names.values(), ".2f"), caption)
 
 
 def sources_table(means: pd.DataFrame, paper: pd.DataFrame, dim: int, origin: str) -> Html:
@@ -70,6 +62,16 @@ def sources_table(means: pd.DataFrame, paper: pd.DataFrame, dim: int, origin: st
         f"{origin} The paper's mean is over its Table 13: CBOW and MC at dimension 400, on four tasks."
     )
     return table(shown.rename(index=name_of), caption, digits=1)
+
+
+def seed_table(beside: pd.DataFrame, floors: pd.DataFrame, origin: str) -> Html:
+    """`beside` is as `seed_beside_text` gives it."""
+    names = {"seed": "Same text, new seed", "text": "New text, same seed", "excess": "Difference"}
+    caption = (
+        f"Disagreement (%) at 32 bits, as means over the tasks and the dimensions {listed(floors['dim'].unique())}, "
+        f"with the difference's 95% interval. {origin}"
+    )
+    return estimates_table(beside.rename(index=name_of, columns=names), {"Difference": "+.2f"}, caption)
 
 
 def rate_figure(cells: pd.DataFrame, y: str, origin: str) -> Html:

@@ -6,17 +6,26 @@ from typing import Any
 
 import pandas as pd
 
+from instability.analysis.claims import cut_label
 from instability.analysis.resampling import Estimate
-from instability.analysis.verdicts import FAILS, HOLDS, UNDECIDED, UNTESTED
+from instability.analysis.verdicts import FAILS, HOLDS, IN_PART, UNDECIDED, UNTESTED
 from instability.figures.page import Html, figure, table
 from instability.figures.style import BLUE, GREY, RED, Look
 
-_TITLES = {"bits": "Precision", "dim": "Dimension", "dim_unrounded": "Dimension, at the highest precision"}
 _OURS, _UNTESTED = (
     Look("ours", BLUE, "o", glyph="●"),
     Look("ours, where the models did not learn", GREY, "x", glyph="✖"),
 )
 _AUTHORS = Look("the authors' own measurements", RED, "D", glyph="◆")
+
+
+def titles(below: float) -> dict[str, str]:
+    return {
+        "bits": f"Precision, {cut_label(below)}",
+        "dim": f"Dimension, {cut_label(below)}",
+        "dim_uncut": "Dimension, over all sizes",
+        "dim_unrounded": "Dimension, at the highest precision",
+    }
 
 
 def setting_name(row: Any) -> str:
@@ -34,7 +43,7 @@ def setting_name(row: Any) -> str:
     return "Only the seed changes" if row.setting == "seed" else f"{100 * float(row.setting):g}% more text"
 
 
-def slopes_figure(settings: pd.DataFrame, authors: pd.Series, origin: str) -> Html:
+def slopes_figure(settings: pd.DataFrame, authors: pd.Series, below: float, origin: str) -> Html:
     """`authors` is a row like those of `settings`."""
     names = [*map(setting_name, settings.itertuples()), "The authors'"]
     looks = [*(_UNTESTED if fault else _OURS for fault in settings["fault"]), _AUTHORS]
@@ -47,19 +56,22 @@ def slopes_figure(settings: pd.DataFrame, authors: pd.Series, origin: str) -> Ht
         axes.set(yticks=range(len(names)), yticklabels=names, xlabel="Points of disagreement a doubling")
         axes.invert_yaxis()
 
-    panels = {title: partial(panel, slopes=[*settings[key], authors[key]]) for key, title in _TITLES.items()}
+    panels = {
+        title: partial(panel, slopes=[*settings[key], authors[key]]) for key, title in titles(below).items()
+    }
     caption = (
-        "Slopes on the test split, with 95% intervals over seeds. Left of zero, memory buys stability. "
-        f"{origin} The authors' are for the same algorithm, on 4.5 billion tokens and their whole grid."
+        "Slopes on the test split, with 95% intervals. Left of zero, memory buys stability. "
+        f"{origin} The authors' are for the same algorithm, on 4.5 billion tokens and their own grid, "
+        "with the cut at 1,000 bits and intervals over seeds alone."
     )
     legend = dict.fromkeys(looks)
     return figure(panels, caption, "A slope and its interval for each setting.", legend, wide=True)
 
 
-def settings_table(settings: pd.DataFrame, authors: pd.Series, origin: str) -> Html:
+def settings_table(settings: pd.DataFrame, authors: pd.Series, below: float, origin: str) -> Html:
     both = pd.concat([settings, authors.to_frame().T])
     shown = {"Accuracy": both["accuracy"], "Disagreement": both["disagreement"]}
-    shown |= {title: both[key].map(lambda slope: f"{slope:.2f}") for key, title in _TITLES.items()}
+    shown |= {title: both[key].map(lambda slope: f"{slope:.2f}") for key, title in titles(below).items()}
     names = [setting_name(row) + " †" * bool(row.fault) for row in settings.itertuples()]
     caption = f"Percent at the highest precision, means over dimensions and tasks; then the slopes. {origin}"
     if settings["fault"].any():
@@ -72,6 +84,12 @@ def survival(verdicts: Counter[str]) -> str:
     total = verdicts.total()
     if verdicts[HOLDS] == total:
         return f"survives all {total} settings"
-    words = {HOLDS: "holds", FAILS: "is reversed", UNDECIDED: "is inconclusive", UNTESTED: "is not tested"}
+    words = {
+        HOLDS: "holds",
+        **{verdict: verdict for verdict in IN_PART.values()},
+        FAILS: "is reversed",
+        UNDECIDED: "is inconclusive",
+        UNTESTED: "is not tested",
+    }
     counts = ", ".join(f"{phrase} under {verdicts[key]}" for key, phrase in words.items() if verdicts[key])
     return f"of {total} settings, it {counts}"

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from instability.analysis.cells import averaged
-from instability.analysis.fits import doubling_slope, slope_statistic
-from instability.figures.page import Html, figure, table
+from instability.analysis.claims import cut_label
+from instability.analysis.fits import doubling_slope, relative_fall
+from instability.analysis.released import released_slopes
+from instability.analysis.resampling import Estimate, difference
+from instability.figures.page import Html, estimates_table, figure, table
 from instability.figures.panels import facets, lines, points
 from instability.figures.prose import counted, listed, number, sloping
 from instability.figures.style import AXES, GREY, RED, Look, bits_label, looks, name_of
-from instability.quantization import best_clip, quantize
 from instability.table import select
 
 _FIT = Look("linear-log fit", RED, glyph="╌")
@@ -78,16 +80,6 @@ def precision_advice(
     return " ".join([f"**At a given dimension, keep {bits_label(bits)} an entry.**", *map(against, others)])
 
 
-def toy_flips(precisions: tuple[int, ...] = (1, 2, 32), noise: float = 0.1) -> tuple[Html, dict[int, float]]:
-    """`toy_figure` and the percent that flips at each precision, for notebooks that do not compute the toy."""
-    cloud, moves = np.random.default_rng(0).standard_normal((2, 400, 2))
-    flipped = {}
-    for bits in precisions:
-        sides = (quantize(side, bits, best_clip(cloud, bits)) for side in (cloud, cloud + noise * moves))
-        flipped[bits] = np.not_equal(*(side @ [1, 0.6] > 0 for side in sides))
-    return toy_figure(cloud, flipped), {bits: 100 * flips.mean() for bits, flips in flipped.items()}
-
-
 def memory_panel(
     axes: Any,
     cells: pd.DataFrame,
@@ -115,13 +107,13 @@ def memory_figure(
     by: tuple[str, ...] = ("task", "algorithm"),
 ) -> Html:
     """A panel for each of `by`, which averages over the rest."""
-    fitted = cells[cells["memory"] < below]
-    slope = slope_statistic(fitted, "memory")(np.arange(len(fitted))) if len(fitted) else np.nan
+    slope = doubling_slope(cells, "memory", below).value
     pooled = [counted(cells[key].nunique(), key) for key in ("task", "algorithm") if key not in by]
     return figure(
         facets(cells, by, memory_panel, slope=slope, below=below, floors=floors),
         f"Disagreement on the test split against memory{f', averaged over {listed(pooled)}' if pooled else ''}. "
-        f"Each line is one precision across the same dimensions, which the first line names. {SPREAD} {origin}",
+        f"Each line is one precision across the same dimensions, which the first line names. The fit is "
+        f"{cut_label(below)}. {SPREAD} {origin}",
         "Line chart of disagreement against bits a word, one line for each precision.",
         [*looks("bits", cells["bits"]).values(), _FIT, FLOOR],
     )
@@ -162,7 +154,7 @@ def line_figure(
 
 
 def dimension_at_both_ends(cells: pd.DataFrame, outcome: str = "disagreement") -> str:
-    """Prose: one slope over all precisions can hide that dimension acts differently at each."""
+    """Prose: one slope over all precisions can hide that dimension acts differently at each. It has no cut."""
     if cells["dim"].nunique() == 1:
         return "This run has only one dimension."
     clauses = []
@@ -172,17 +164,50 @@ def dimension_at_both_ends(cells: pd.DataFrame, outcome: str = "disagreement") -
     return f"As the dimension grows, {', and '.join(clauses)}."
 
 
-def dimension_by_algorithm(cells: pd.DataFrame, below: float) -> str:
-    """Prose: one slope over all algorithms can hide one that dimension does not steady."""
-    if min(cells["algorithm"].nunique(), cells.loc[cells["memory"] < below, "dim"].nunique()) < 2:
-        return ""
-    clauses = [
-        f"For {name_of(str(algorithm))} it {sloping(doubling_slope(own, 'dim', below))}."
-        for algorithm, own in cells.groupby("algorithm")
-    ]
-    return " ".join(
-        ["Now fit each algorithm's disagreement against dimension, over the precisions.", *clauses]
+def dimension_table(cells: pd.DataFrame, origin: str) -> Html:
+    """The slope for dimension at each precision, beside that in the authors' measurements."""
+    released, by_bits = released_slopes(), dict(list(cells.groupby("bits")))
+    columns = {
+        "This run": [doubling_slope(own, "dim") for own in by_bits.values()],
+        "The authors' data": [released.get(("dim", bits), Estimate(np.nan)) for bits in by_bits],
+    }
+    columns["Difference"] = list(map(difference, *columns.values()))
+    caption = (
+        "Points of disagreement a doubling of the dimension, over all sizes, with 95% intervals. "
+        f"{origin} The authors' are over three algorithms and four sentence tasks, with intervals over seeds alone."
     )
+    shown = pd.DataFrame(columns, index=list(map(bits_label, by_bits)))
+    return estimates_table(shown, dict.fromkeys(columns, ".2f"), caption)
+
+
+def relative_table(runs: dict[str, pd.DataFrame], paper: pd.DataFrame, below: float, origin: str) -> Html:
+    names = {
+        "fall": "Fall for each doubling (points)",
+        "highest": "Least stable level (%)",
+        "least": "Relative fall from it (%)",
+        "lowest": "Most stable level (%)",
+        "most": "Relative fall to it (%)",
+    }
+    columns = {run: pd.Series(relative_fall(cells, below)) for run, cells in runs.items()}
+    columns["Printed in the paper"] = paper.set_index("quantity")["value"]
+    caption = f"A level is one task and algorithm's mean at one memory, {cut_label(below)}. {origin}"
+    return table(pd.DataFrame(columns).loc[list(names)].rename(index=names), caption, digits=1)
+
+
+def tagger_table(cells: pd.DataFrame, below: float, origin: str) -> Html | None:
+    if cells.empty:
+        return None
+    released = released_slopes()
+    columns = {
+        "This run": [doubling_slope(cells, "memory", cut) for cut in (below, np.inf)],
+        "The authors' data": [released["taggers_cut", 0], released["taggers", 0]],
+    }
+    caption = (
+        f"Points of the taggers' disagreement a doubling of memory, with 95% intervals. {origin} The authors' "
+        "cut is at 1,000 bits, their grid has all 36 sizes, and their intervals are over seeds alone."
+    )
+    shown = pd.DataFrame(columns, index=[cut_label(cut).capitalize() for cut in (below, np.inf)])
+    return estimates_table(shown, dict.fromkeys(columns, ".2f"), caption)
 
 
 def quality_against_stability(cells: pd.DataFrame, origin: str) -> Html:
@@ -192,17 +217,6 @@ def quality_against_stability(cells: pd.DataFrame, origin: str) -> Html:
         f"The new model's accuracy against its disagreement with the old one; a point is a cell and a seed. {origin}",
         "Scatter plot of test accuracy against disagreement.",
         styles.values(),
-    )
-
-
-def slope_table(runs: dict[str, pd.DataFrame], paper: pd.DataFrame, below: float, origin: str) -> Html:
-    names = {"memory": "Memory", "bits": "Precision", "dim": "Dimension"}
-    columns = {run: [f"{doubling_slope(cells, a, below):.2f}" for a in names] for run, cells in runs.items()}
-    columns["Printed in the paper"] = [number(paper.set_index("against")["value"][a], ".1f") for a in names]
-    return table(
-        pd.DataFrame(columns, index=list(names.values())),
-        f"Points of disagreement a doubling, below {below:,} bits a word, with 95% intervals over "
-        f"seeds. {origin} The paper: Wikipedia 2017 against 2018, 4.5 billion tokens, 400,000 words.",
     )
 
 

@@ -22,7 +22,7 @@ CHAPTERS: dict[str, tuple[str, ...]] = {
     "tradeoff": ("sentences", "floor", "entities"),
     "theory": ("theory",),
     "measures": ("sentences", "measures"),
-    "selection": ("sentences", "measures"),
+    "selection": ("sentences", "measures", "entities"),
     "kge": ("kge",),
     "bert": ("retrained", "bert", "swap"),
     "robustness": ("sentences", "floor", "robustness"),
