@@ -128,6 +128,16 @@ def test_a_runs_blocks_are_those_of_its_predictions(tiny_study):
     assert cell[count_column("disagreement")] == len(flips)
 
 
+def test_each_pair_of_a_job_of_many_gets_its_own_blocks(tiny_study):
+    study = tiny_study(
+        flips_algorithms="mc", flips_dims="4", flips_bits="1,32", flips_seeds="0", flips_share=1
+    )
+    rows = select(sampled_table(study, "flips"), split="test")
+    wide = rows.pivot(index=[*KEYS, "variant", "setting"], columns="metric", values="value")
+    assert wide["disagreement"].nunique() > 2
+    assert wide[block_names()].mean(axis=1).tolist() == pytest.approx(wide["disagreement"].tolist(), abs=0.05)
+
+
 def test_the_stored_shares_tell_the_size_of_their_test_sets():
     counts = select(with_counts(committed_table("entities", "kge")), metric=count_column("disagreement"))
     # CoNLL-2003's test tokens within entities; and FB15K's test triples, each with a false one.

@@ -215,12 +215,20 @@ def stored_reference(study: Study, experiment: str) -> Study | None:
 
 def _block_rows(study: Study, experiment: str) -> pd.DataFrame:
     """Disagreement without each block of test examples, for the cells whose predictions are stored."""
-    rows, shares = [], []
+    rows, shares = list[dict](), list[np.ndarray]()
     for each, artifact in study.results(experiment):
-        for row in each.rows(artifact) if "old" in artifact else ():
-            if (row["metric"], row.get("split")) == ("disagreement", "test"):
-                rows.append(each.keys | row)
-                shares.append(without_each_block(artifact["old"] != artifact["new"]))
+        if "flips" not in artifact and "old" not in artifact:
+            continue
+        tested = [
+            row
+            for row in each.rows(artifact)
+            if (row["metric"], row.get("split")) == ("disagreement", "test")
+        ]
+        if tested:
+            # A job of many pairs keeps their `flips`, and a job of one pair its predictions.
+            flips = artifact["flips"] if "flips" in artifact else [artifact["old"] != artifact["new"]]
+            rows += [each.keys | row for row in tested]
+            shares += map(without_each_block, flips)
     blocks = make_table(rows, source=study.params.name).drop(columns="metric")
     blocks = blocks.merge(pd.DataFrame({"metric": block_names()}), "cross")
     return blocks.assign(value=np.ravel(shares))
