@@ -11,9 +11,9 @@ from gensim.test.utils import datapath
 import instability as ins
 from harness import report_speedup, timed
 from instability.models import cbow, word2vec
-from instability.sections.corpus import TOKENS_FILE
-from instability.sections.embeddings import WordJobs
 from instability.table import select
+from instability_sections.words.protocol.corpus import TOKENS_FILE
+from instability_sections.words.protocol.embeddings import WordJobs
 
 SPEED_TARGETS, QUALITY_DIM, SEEDS = {100: 3, 400: 2}, 100, (0, 1, 2)
 TRAINERS = {"gensim": {"cbow_trainer": "gensim"}, "own": {"cbow_trainer": "own"}, "keyed": {"draws": "keyed"}}

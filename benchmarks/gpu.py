@@ -13,16 +13,16 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "lib"))
+sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("lib", "sections", "tool"))
 
 import instability as ins
-from instability.analysis import proposition
 from instability.machine.device import resolve_device
 from instability.measures import measure_all
 from instability.measures.eigenspace import prepare_anchors
 from instability.measures.pair import Pair
 from instability.models.bags import look_up
 from instability.models.linear import Examples, Training, fit_compiled
+from instability_sections.theory import models as proposition
 
 # Each check takes torch's device, or None for the CPU's own path, and a size where 1 is the whole.
 
@@ -50,7 +50,7 @@ def sentences(size):
 
 
 def linear_models(device, size):
-    from instability.models.linear_torch import fit_batched
+    from instability_sections.words.models.linear_torch import fit_batched
 
     whole = pair(scaled(9000, size), 800)[0]
     features = [
@@ -69,7 +69,7 @@ def linear_models(device, size):
 
 
 def tagger(device, size):
-    from instability.models.tagger import TaggedSentences, train_tagger
+    from instability_sections.words.models.tagger import TaggedSentences, train_tagger
 
     found, vectors, _, splits = sentences(size)
     data = TaggedSentences(found, found.rows[found.tokens] % 2, ["B-X", "O"], splits)
@@ -115,7 +115,7 @@ def graph(size):
 
 
 def transe_training(device, size):
-    from instability.models.transe import authors_steps, initial_model
+    from instability_sections.kge.models.transe import authors_steps, initial_model
 
     entities, triples = graph(size)
     steps = authors_steps(triples, entities, 0, rate=0.001, margin=1, batches=100, device=device)
@@ -124,8 +124,8 @@ def transe_training(device, size):
 
 
 def transe_ranking(device, size):
-    from instability.models.links import rank_triples
-    from instability.models.transe import TransE, initial_model
+    from instability_sections.kge.models.links import rank_triples
+    from instability_sections.kge.models.transe import TransE, initial_model
 
     entities, triples = graph(size)
     model = TransE(
@@ -137,7 +137,7 @@ def transe_ranking(device, size):
 
 
 def bert(device, size):
-    from instability.models.bert import Masking, new_bert, pretrain
+    from instability_sections.bert.models.network import Masking, new_bert, pretrain
 
     model = new_bert(2000, 16 * scaled(12, size), 3, 48, 0, 0, device or "cpu")
     curve, loss = pretrain(
@@ -153,7 +153,7 @@ def bert(device, size):
 
 
 def cnn(device, size):
-    from instability.models.classifiers import train_classifier
+    from instability_sections.robustness.models import train_classifier
 
     found, vectors, labels, splits = sentences(size)
     settings = {"kind": "cnn", "rate": 0.001, "epochs": 4, "batch": 32, "most_sentences": 0}

@@ -9,10 +9,10 @@ import numpy as np
 
 from harness import report_speedup, timed
 from instability.data.sources import Folders
-from instability.data.triples import graph_sources, read_graph
-from instability.models.links import rank_triples
-from instability.models.transe import initial_model, train_epochs
-from instability.models.triple_draws import TripleDraws
+from instability_sections.kge.data import graph_sources, read_graph
+from instability_sections.kge.models.draws import TripleDraws
+from instability_sections.kge.models.links import rank_triples
+from instability_sections.kge.models.transe import initial_model, train_epochs
 
 DIM, RATE, BATCHES = 50, 0.001, 100
 

@@ -15,8 +15,8 @@ import torch
 import instability as ins
 from harness import report_growth, timed
 from instability import nearest
-from instability.practice.search.index import Index
-from instability.practice.sides import Side
+from instability_tool.search.index import Index
+from instability_tool.sides import Side
 
 DIM, QUERIES, DEPTH = 384, 1000, 10
 # The command in a process of its own, with all that it imports.

@@ -5,14 +5,14 @@ import sys
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
-from instability.params import load_params
-from instability.sections.embeddings import WordJobs
-from instability.study import Study
+from instability_sections.contents import load_params
+from instability_sections.study import WholeStudy
+from instability_sections.words.protocol.embeddings import WordJobs
 
 DIM = 100
 
 if __name__ == "__main__":
-    study = Study(load_params(*sys.argv[1:2]))
+    study = WholeStudy(load_params(*sys.argv[1:2]))
     jobs = WordJobs(study.params)
     embeddings = {name: jobs.old(name, DIM, study.params.seeds[0]) for name in study.params.algorithms}
     study.run(embeddings.values())

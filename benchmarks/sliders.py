@@ -3,13 +3,13 @@
 from functools import partial
 
 from harness import report_growth, timed
-from instability.figures.explorer import Explorer
-from instability.notebook import explorable_cells
-from instability.params import load_params
-from instability.study import Study
+from instability_sections.contents import load_params
+from instability_sections.measures.analysis.distances import explorable_cells
+from instability_sections.measures.figures.explorer import Explorer
+from instability_sections.study import WholeStudy
 
 if __name__ == "__main__":
-    explorer = Explorer(explorable_cells(Study(load_params())), alpha=3, k=5)
+    explorer = Explorer(explorable_cells(WholeStudy(load_params())), alpha=3, k=5)
     moves = [(explorer.alpha, step / 3) for step in range(25)] + [(explorer.k, k) for k in range(1, 1000, 40)]
     moves += [(explorer.budget, budget) for budget in explorer.budget.options]
     slowest = max(timed(partial(setattr, slider, "value", value))[0] for slider, value in moves)

@@ -11,9 +11,9 @@ import pandas as pd
 
 import instability as ins
 from instability.data.splits import TRAIN, VALID
-from instability.models.logistic import converged_predictions
-from instability.sections.embeddings import WordJobs
-from instability.sections.sentences import SentenceJobs, sentences_of
+from instability_sections.sensitivity.models import converged_predictions
+from instability_sections.words.protocol.embeddings import WordJobs
+from instability_sections.words.protocol.sentences import SentenceJobs, sentences_of
 
 SHORT = {"adagrad": "textbook", "rate": 0.15, "epochs": 12, "x_max": 10, "floor": 1}
 PAPERS = {"adagrad": "stanford", "rate": 0.01, "epochs": 50, "x_max": 100, "floor": 1}

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from matplotlib.lines import Line2D
 
-from instability.analysis.cells import outcomes
-from instability.figures.page import panel_svg
-from instability.figures.style import looks
-from instability.figures.tradeoff import FLOOR, memory_panel
-from instability.params import load_params
-from instability.pipeline.parts import committed_table
+from instability.jobs.parts import committed_table
+from instability.plot.page import panel_svg
+from instability.plot.style import looks
+from instability.stats.cells import outcomes
+from instability_sections.contents import load_params
+from instability_sections.words.figures.tradeoff import FLOOR, memory_panel
 
 
 def panel(axes):
-    cells = outcomes(committed_table("sentences"))
+    cells = outcomes(committed_table("words"))
     floors = outcomes(committed_table("floor"), section="robustness", variant="embedding_seed")
     memory_panel(axes, cells, floors=floors)
     keys = [

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from instability.analysis.cells import with_distances
-from instability.analysis.fits import doubling_slope
-from instability.analysis.selection import score_criteria
-from instability.analysis.sensitivity import claims_of, levels_of, slopes_of
-from instability.data.authors import authors_table
 from instability.data.sources import Folders
+from instability.stats.fits import doubling_slope
 from instability.table import select
+from instability_sections.measures.analysis.distances import with_distances
+from instability_sections.measures.analysis.selection import score_criteria
+from instability_sections.sensitivity.analysis import claims_of, levels_of, slopes_of
+from instability_sections.words.data.authors import authors_table
 
 FIT_BELOW = 1000
 

@@ -13,23 +13,24 @@ from pathlib import Path
 
 from instability import table
 from instability.errors import InputError
+from instability.jobs import parts, runner
+from instability.jobs.stages import in_order
+from instability.jobs.store import Store
 from instability.machine.layout import project_root
-from instability.params import load_params
-from instability.pipeline import parts, runner
-from instability.pipeline.jobs import in_order
-from instability.pipeline.store import Store
-from instability.sections import CHAPTERS, Measurement, no_rows
-from instability.sections.embeddings import WordJobs
-from instability.sections.params import RunParams
-from instability.study import Study, experiments_of, rows_of
+from instability.study.contents import Measurement, no_rows
+from instability.study.fields import RunParams
+from instability.study.study import rows_of
+from instability_sections.contents import load_params
+from instability_sections.study import WholeStudy
+from instability_sections.words.protocol.embeddings import WordJobs
 
 
 def planned_parts(study, by=("algorithm", "seed")):
     planned = defaultdict(list)
-    for experiment in experiments_of(CHAPTERS):
+    for experiment in study.contents.experiments_of(study.contents.chapters):
         for each in study.plan(experiment):
             labels = [each.keys[key] for key in by if key in each.keys]
-            name = "-".join(dict.fromkeys(map(str, [parts.group_of(experiment), *labels])))
+            name = "-".join(dict.fromkeys(map(str, [study.contents.part_of(experiment), *labels])))
             planned[name].append(each)
     for name, plan in planned.items():
         if name.startswith("words") and "majority" not in name:
@@ -110,7 +111,7 @@ def main():
     options = parser.parse_args()
     folder = parts.parts_folder().with_name("next") if options.next else parts.parts_folder()
     given = {key: value for key in ("data", "cache", "jobs") if (value := getattr(options, key))}
-    study = Study(load_params(folder / "reference.yml" if options.next else "reference", given))
+    study = WholeStudy(load_params(folder / "reference.yml" if options.next else "reference", given))
     planned = planned_parts(study, options.by)
     saved = {part.name for part in parts.committed(folder)}
     keys = parts.committed_keys(folder) | parts.committed_keys()

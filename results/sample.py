@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import instability as ins
-from instability.data.sample import Sample, sample_folder, sample_sentences
 from instability.data.tokens import tokenize
-from instability.figures.style import name_of
-from instability.params import load_params
-from instability.sections.embeddings import WordJobs
-from instability.sections.sentences import task_jobs
-from instability.study import Study
+from instability.plot.names import name_of
+from instability_sections.contents import load_params
+from instability_sections.study import WholeStudy
+from instability_sections.words.data.sample import Sample, sample_folder, sample_sentences
+from instability_sections.words.protocol.embeddings import WordJobs
+from instability_sections.words.protocol.sentences import task_jobs
 
 ALGORITHM, DIM, SEED, TASK = "cbow", 50, 0, "sst2"
 MOST_WORDS = 12_000
@@ -67,7 +67,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for option in ("--data", "--cache", "--jobs"):
         parser.add_argument(option, default=argparse.SUPPRESS)
-    study = Study(load_params("reference", vars(parser.parse_args())))
+    study = WholeStudy(load_params("reference", vars(parser.parse_args())))
     task = study.result(task_jobs(study.params, [TASK])[TASK])
     pair = cut_pair(study, [*task["texts"], *sample_sentences()["text"]])
     with_classifiers(pair, task, study.params.bits).save(sample_folder() / "pair.npz")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import instability as ins
-from instability.sections.embeddings import WordJobs
-from instability.sections.sentences import SentenceJobs
+from instability_sections.words.protocol.embeddings import WordJobs
+from instability_sections.words.protocol.sentences import SentenceJobs
 
 FOLDER = Path(__file__).parent
 SHORT_SEARCH = {"linear_rates": [1e-4, 1e-3, 1e-2], "linear_search_runs": 1, "linear_epochs": 30}

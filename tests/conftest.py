@@ -11,10 +11,10 @@ from playwright.sync_api import sync_playwright
 
 import synthetic
 from instability.data.sources import Folders
-from instability.params import load_params
-from instability.study import Study
+from instability_sections.contents import load_params
+from instability_sections.study import WholeStudy
+from places import ROOT
 
-ROOT = Path(__file__).parents[1]
 _given_data = os.environ.pop("INSTABILITY_DATA", str(ROOT.parent / "shared" / "data"))
 # Under another name it reaches pytest's workers, and still not the code under test.
 DATA = Path(os.environ.setdefault("DATA_FOR_TESTS", _given_data))
@@ -75,7 +75,7 @@ def tiny(once):
 @pytest.fixture(scope="session")
 def tiny_study(tiny):
     """`tiny_study(key=value, ...)` is the tiny profile with those changes."""
-    return lambda **changes: Study(load_params(tiny, changes))
+    return lambda **changes: WholeStudy(load_params(tiny, changes))
 
 
 @pytest.fixture(scope="session")

@@ -15,14 +15,12 @@ import yaml
 from playwright.sync_api import expect
 
 from instability import table
-from instability.analysis.selection import Contest
-from instability.book.pages import page_name
-from instability.figures.sliders import SYMBOLS, readout
-from instability.figures.style import name_of
-from instability.notebook import measured_cells
-from instability.sections import CHAPTERS
+from instability.plot.names import name_of
+from instability_sections.contents import CONTENTS
+from instability_sections.measures.analysis.selection import Contest
+from instability_sections.measures.figures.sliders import SYMBOLS, readout
+from places import ROOT
 
-ROOT = Path(__file__).parents[1]
 TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())
 PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
@@ -60,7 +58,7 @@ def check_page(page, book, name, width, scheme):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     for stacked in page.locator(".ins-stacked, .ins-table:has(small)").all():
         assert stacked.evaluate("table => table.scrollWidth") <= width
-    if name in map(page_name, CHAPTERS):
+    if name in map(CONTENTS.page_of, CONTENTS.chapters):
         assert page.locator("article figure").count()
     assert page.evaluate("'Plotly' in window") == (name == "tradeoff")
     if name == "tradeoff":
@@ -97,7 +95,7 @@ def drawn_points(chart):
 
 def check_scatter(holder, study, measure, algorithm, task):
     """`holder` must show that study's scores, and a point for each cell where its two values put it."""
-    cells = table.select(measured_cells(study), algorithm=algorithm, task=task)
+    cells = table.select(study.measured(), algorithm=algorithm, task=task)
     scores = Contest(cells).scores(cells[measure].to_numpy())
     expect(holder.locator(".ins-readout")).to_have_text(readout(scores))
     points = drawn_points(holder.locator(".ins-chart"))

@@ -12,24 +12,24 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import instability as ins
-from instability.analysis import proposition
+from instability.jobs import workers
+from instability.jobs.runner import run
+from instability.jobs.store import Store
 from instability.machine import device as machine
 from instability.measures import MEASURES, measure_all
 from instability.measures.eigenspace import prepare_anchors
 from instability.measures.knn import nearest_neighbours
 from instability.measures.pair import Matrix, Pair
 from instability.models.bags import look_up
-from instability.models.bert import Masking, new_bert, pretrain
-from instability.models.classifiers import train_classifier
 from instability.models.encoder import token_states
 from instability.models.linear import Examples, Training, fit_compiled
-from instability.models.linear_torch import fit_batched
-from instability.models.links import rank_triples
-from instability.models.tagger import TaggedSentences, train_tagger
-from instability.models.transe import TransE, authors_steps, initial_model
-from instability.pipeline import workers
-from instability.pipeline.runner import run
-from instability.pipeline.store import Store
+from instability_sections.bert.models.network import Masking, new_bert, pretrain
+from instability_sections.kge.models.links import rank_triples
+from instability_sections.kge.models.transe import TransE, authors_steps, initial_model
+from instability_sections.robustness.models import train_classifier
+from instability_sections.theory import models as proposition
+from instability_sections.words.models.linear_torch import fit_batched
+from instability_sections.words.models.tagger import TaggedSentences, train_tagger
 from toy_stages import number
 
 DEVICES = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from instability.models.factorize import train_glove, train_mc
 from instability.models.linear import Examples, Training, fit_compiled
-from instability.models.transe import initial_model, train_epochs
-from instability.models.triple_draws import TripleDraws
+from instability_sections.kge.models.draws import TripleDraws
+from instability_sections.kge.models.transe import initial_model, train_epochs
+from instability_sections.words.models.factorize import train_glove, train_mc
 
 COUNTS = sparse.csr_array(np.array([[0, 9.0, 1.5], [0, 0, 1.1], [0, 0, 7.0]]))
 

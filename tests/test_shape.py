@@ -1,65 +1,104 @@
-"""The direction of imports, as the architecture page draws it."""
+"""The shape that the architecture page draws. Imports count wherever they stand, those for typing too."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 import pytest
 
-PACKAGE = Path(__file__).parents[1] / "lib" / "instability"
-# A module imports from its own package, and from those before it.
+from instability_sections import contents
+from places import ROOT
+
+LIB, SECTIONS, TOOL = "instability", "instability_sections", "instability_tool"
+FRONT_DOOR = {LIB, f"{LIB}.cli", f"{LIB}.__main__"}
+# In lib/, a module imports from its own package, and from those before it.
 ORDER = [
     *("errors", "machine", "embedding", "table"),
-    *("quantization", "alignment", "measures", "nearest", "adapter"),
-    *("data", "pipeline", "models", "remedies", "analysis", "practice"),
-    *("sections", "params", "study", "figures", "notebook", "book", "cli"),
+    *("quantization", "alignment", "nearest", "measures", "adapter"),
+    *("data", "jobs", "models", "remedies", "stats", "plot", "study", "book"),
 ]
+STUDY_ONLY = {"table", "jobs", "stats", "plot", "study", "book"}
 # What each of these must do without, though it comes earlier.
 KEPT_APART = {
-    "pipeline": {"embedding", "quantization", "alignment", "measures"},
-    "models": {"pipeline"},
-    "analysis": {"pipeline"},
-    "figures": {"pipeline"},
+    "jobs": {"embedding", "quantization", "alignment", "measures"},
+    "models": {"jobs"},
+    "stats": {"jobs"},
+    "plot": {"jobs"},
 }
-
-
-def name_of(path):
-    return ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__")
-
-
+SECTION_FILES = {"__init__", "params", "data", "models", "protocol", "analysis", "claims", "figures"}
 MODULES = {
-    name_of(path): path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or path.stem[0] != "_"
+    ".".join(path.relative_to(ROOT / folder).with_suffix("").parts).removesuffix(".__init__"): path
+    for folder in ("lib", "sections", "tool")
+    for path in (ROOT / folder).rglob("*.py")
 }
+FOLDERS = [path for path in (ROOT / "sections" / SECTIONS).iterdir() if (path / "__init__.py").exists()]
 
 
-def imports(node):
-    """The package's modules that `node` imports when it runs, inside functions too."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return set()
-    names = [alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
-    if isinstance(node, ast.ImportFrom):
-        names = [
-            full if (full := f"{node.module}.{n}").partition(".")[2] in MODULES else node.module
-            for n in names
-        ]
-    own = {name.partition(".")[2] or "__init__" for name in names if name.split(".")[0] == "instability"}
-    return own.union(*map(imports, ast.iter_child_nodes(node)))
+def imports(source):
+    found = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            found |= {
+                full if (full := f"{node.module}.{a.name}") in MODULES else node.module for a in node.names
+            }
+    return found & MODULES.keys()
 
 
-GRAPH = {name: imports(ast.parse(path.read_text(encoding="utf-8"))) for name, path in MODULES.items()}
+GRAPH = {name: imports(path.read_text(encoding="utf-8")) for name, path in MODULES.items()}
 
 
-@pytest.mark.parametrize("package", ORDER)
-def test_imports_go_one_way(package):
-    allowed = set(ORDER[: ORDER.index(package) + 1]) - KEPT_APART.get(package, set())
-    inside = {name: used for name, used in GRAPH.items() if name.split(".")[0] == package}
+def edges(prefix):
+    inside = [name for name in GRAPH if f"{name}.".startswith(f"{prefix}.") and name not in FRONT_DOOR]
     assert inside
-    assert not [
-        (name, other) for name, used in inside.items() for other in used if other.split(".")[0] not in allowed
-    ]
+    return [(name, other) for name in inside for other in GRAPH[name]]
 
 
-def test_every_module_has_its_place_and_none_import_each_other():
-    assert {name.split(".")[0] for name in GRAPH} == set(ORDER)
-    assert "embedding" in GRAPH["alignment"]
+def head(module):
+    """The package, and the module or folder in it."""
+    return ".".join(module.split(".")[:2])
+
+
+def test_an_import_is_seen_in_a_function_and_under_type_checking():
+    source = "if TYPE_CHECKING:\n from instability import table\ndef f():\n from instability.errors import x"
+    assert imports(source) == {"instability.table", "instability.errors"}
+
+
+def test_no_modules_import_each_other_or_the_front_door():
     TopologicalSorter(GRAPH).prepare()
+    assert not [name for name, used in GRAPH.items() if used & FRONT_DOOR and name not in FRONT_DOOR]
+
+
+def test_the_librarys_imports_go_one_way():
+    assert {head(name) for name in GRAPH if name.startswith(f"{LIB}.")} - FRONT_DOOR == {
+        f"{LIB}.{p}" for p in ORDER
+    }
+    for place, package in enumerate(ORDER):
+        allowed = {f"{LIB}.{name}" for name in set(ORDER[: place + 1]) - KEPT_APART.get(package, set())}
+        assert not [edge for edge in edges(f"{LIB}.{package}") if head(edge[1]) not in allowed]
+
+
+def test_the_library_names_no_section():
+    subjects = re.compile(
+        r"\b(kge|transe|fb15k|conll|scorecard|tradeoff|(kge|bert|ner|remedy|labels)_\w+)\b", re.I
+    )
+    texts = {
+        name: MODULES[name].read_text(encoding="utf-8") for name in MODULES if name.startswith(f"{LIB}.")
+    }
+    assert not {name: found[0] for name, text in texts.items() if (found := subjects.search(text))}
+
+
+def test_the_tool_knows_nothing_of_the_study():
+    barred = {f"{LIB}.{name}" for name in STUDY_ONLY}
+    assert not [edge for edge in edges(TOOL) if edge[1].startswith(SECTIONS) or head(edge[1]) in barred]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_section_has_the_usual_files_and_builds_only_on_earlier_ones(folder):
+    assert {path.stem for path in folder.iterdir()} - {"__pycache__"} <= SECTION_FILES
+    listed = re.findall(r"(\w+)\.SECTION", MODULES[contents.__name__].read_text(encoding="utf-8"))
+    allowed = {f"{SECTIONS}.{name}" for name in listed[: listed.index(folder.name) + 1]}
+    reached = edges(f"{SECTIONS}.{folder.name}")
+    assert not [edge for edge in reached if edge[1].startswith(SECTIONS) and head(edge[1]) not in allowed]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from instability.models.factorize import glove_epoch
-from instability.pipeline.jobs import stage
+from instability.jobs.stages import stage
+from instability_sections.words.models.factorize import glove_epoch
 
 
 @stage("number", version=1)

@@ -1,4 +1,4 @@
-// Shows the frames that instability.figures.controls drew. It is copied into each output, for JupyterLab's sake.
+// Shows the frames that instability.plot.controls drew. It is copied into each output, for JupyterLab's sake.
 (async (root) => {
   const bytes = Uint8Array.from(atob(root.dataset.parts), (character) => character.charCodeAt(0));
   const parts = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();

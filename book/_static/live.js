@@ -1,4 +1,4 @@
-// Scores the typed sentence: the mean of its words' log odds, which instability.analysis.sample_models computed.
+// Scores the typed sentence: the mean of its words' log odds, which instability_sections.overview.analysis computed.
 ((root) => {
   const data = (name) => JSON.parse(root.querySelector(name).textContent);
   const rows = new Map(data(".ins-words").map((word, row) => [word, row]));

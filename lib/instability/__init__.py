@@ -15,13 +15,13 @@ from instability.measures.eigenspace import eigenspace_instability
 from instability.measures.knn import knn_overlap
 from instability.measures.overlap import eigenspace_overlap
 from instability.measures.pip import pip_loss
-from instability.practice.choice import choose
-from instability.practice.comparison import compare
-from instability.practice.loading import load
 from instability.quantization import best_clip, quantize
+from instability_tool.choice import choose
+from instability_tool.comparison import compare
+from instability_tool.loading import load
 
 if TYPE_CHECKING:
-    from instability.study import Study
+    from instability_sections.study import WholeStudy
 
 __all__ = [
     "Adapter",
@@ -44,13 +44,13 @@ __all__ = [
 ]
 
 
-def open_study(profile: "str | PathLike[str]" = "quick", **parameters: Any) -> "Study":
+def open_study(profile: "str | PathLike[str]" = "quick", **parameters: Any) -> "WholeStudy":
     """The study of a profile ("quick", "reference", "paper") or of a params file, with any `parameters` changed.
 
     It trains nothing yet. Ask it for a `pair` of embeddings, two models' `predictions`, the `score` of a measure,
     or an experiment's `table`.
     """
-    from instability.params import load_params
-    from instability.study import Study
+    from instability_sections.contents import load_params
+    from instability_sections.study import WholeStudy
 
-    return Study(load_params(str(profile), parameters))
+    return WholeStudy(load_params(str(profile), parameters))

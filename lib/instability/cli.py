@@ -14,10 +14,10 @@ import typer
 
 from instability.errors import InputError, printable
 from instability.machine.memory import reserve_for_blas
-from instability.practice import commands
+from instability_tool import commands
 
 if TYPE_CHECKING:
-    from instability.study import Study
+    from instability_sections.study import WholeStudy
 
 # 1 is for a crossed threshold alone, though Python and typer would give it to any failure.
 BAD_INPUT, FAILED, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
@@ -27,7 +27,7 @@ _NO_MEMORY = (
 )
 
 app = typer.Typer(
-    help="Study how much a retrained embedding changes the models built on it.",
+    help="WholeStudy how much a retrained embedding changes the models built on it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -53,9 +53,9 @@ JobsOption = Annotated[str | None, typer.Option(metavar="N", help="Worker proces
 
 def _open_study(
     profile: str, settings: list[str] | None, scheduler: str | None = None, **flags: Any
-) -> "Study":
-    from instability.params import load_params
-    from instability.study import Study
+) -> "WholeStudy":
+    from instability_sections.contents import load_params
+    from instability_sections.study import WholeStudy
 
     overrides = {key: value for key, value in flags.items() if value is not None}
     for setting in settings or []:
@@ -65,7 +65,7 @@ def _open_study(
         if key in overrides:
             raise InputError(f"{key} is set twice on the command line.")
         overrides[key] = value
-    return Study(load_params(profile, overrides), scheduler)
+    return WholeStudy(load_params(profile, overrides), scheduler=scheduler)
 
 
 @app.command()

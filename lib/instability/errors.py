@@ -24,6 +24,6 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def nearest(name: object, valid: Iterable[str]) -> str:
+def closest_name(name: object, valid: Iterable[str]) -> str:
     """The valid name that is spelt most like `name`."""
     return get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0)[0]

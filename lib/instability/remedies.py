@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -158,7 +159,7 @@ def train_keyed(
 @contextmanager
 def _tokenized(text: Any, lowercase: bool) -> Iterator[tuple[Path, Counter[str]]]:
     """A temporary file of the tokens in some files or folders, and their counts."""
-    from instability.data.corpora import corpus_lines, write_tokens
+    from instability.data.corpora import file_lines, write_tokens
     from instability.data.sources import Folders, UserFiles
 
     try:
@@ -166,8 +167,8 @@ def _tokenized(text: Any, lowercase: bool) -> Iterator[tuple[Path, Counter[str]]
     except TypeError:
         raise InputError("the text must be given as a file or a folder, or as a list of them") from None
     with tempfile.TemporaryDirectory() as folder:
-        tokens, lines = Path(folder) / "tokens.txt", corpus_lines(UserFiles(paths, Folders(Path(folder))))
-        yield tokens, write_tokens(lines, tokens, (0, 1), 0, lowercase)
+        tokens, files = Path(folder) / "tokens.txt", UserFiles(paths, Folders(Path(folder))).fetch()
+        yield tokens, write_tokens(chain.from_iterable(map(file_lines, files)), tokens, (0, 1), 0, lowercase)
 
 
 def _converged(words: Sequence[str], vectors: np.ndarray) -> Embedding:

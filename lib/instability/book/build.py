@@ -14,14 +14,13 @@ import yaml
 
 from instability.book.execute import execute_notebooks
 from instability.book.folders import check_replaceable, publish, work_folder
-from instability.book.pages import page_name, tidy
+from instability.book.pages import tidy, with_book_links
 from instability.book.parameter_page import reference_page
 from instability.errors import InputError
+from instability.jobs.workers import core_count
 from instability.machine.files import write_text
 from instability.machine.layout import project_root
-from instability.pipeline.workers import core_count
-from instability.sections import CHAPTERS, folders_of
-from instability.study import Study, chapters_named
+from instability.study.study import Study
 from instability.study.sweep import run_sweep
 
 # A kernel takes about half a gigabyte.
@@ -33,21 +32,25 @@ def build_book(study: Study, only: Sequence[str], out: Path) -> Path:
 
     The chapters that `only` leaves out stay as that book has them.
     """
-    chapters, out = chapters_named(only), out.resolve()
+    chapters, out = study.contents.chapters_named(only), out.resolve()
     html = out / "html"
     check_replaceable(html)
     run_sweep(study, only, out)
     with work_folder(out) as work:
-        _copy_pages(work / "source")
+        _copy_pages(work / "source", study)
         _write_chapters(study, chapters, work)
-        kept = [_keep_chapter(name, html, work / "source") for name in CHAPTERS if name not in chapters]
+        kept = [
+            _keep_chapter(study, name, html, work / "source")
+            for name in study.contents.chapters
+            if name not in chapters
+        ]
         advice = "\nA kept chapter may be of an earlier release: build without --only."
         _run_jupyter_book(work, advice * any(kept))
         publish(work / "_build" / "html", html)
     return html / "index.html"
 
 
-def _copy_pages(source: Path) -> None:
+def _copy_pages(source: Path, study: Study) -> None:
     root = project_root()
     # Not copytree, which would copy the modes of a read-only install's folders.
     for path in (root / "book").rglob("[!.]*"):
@@ -63,35 +66,36 @@ def _copy_pages(source: Path) -> None:
     (source / "_static" / "vendor").mkdir()
     for script in (plotly, mathjax):
         (source / "_static" / "vendor" / script.name).write_bytes(script.read_bytes())
-    write_text(source / "guide" / "parameters.md", reference_page())
+    write_text(source / "guide" / "parameters.md", reference_page(study.contents))
 
 
 def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
-    folders = folders_of(study.params)
-    values = study.params.model_dump(mode="json", exclude={"profile"})
+    folders = study.params.folders
+    values = study.params.model_dump(mode="json", exclude={"profile", *study.params.overruled_keys})
     values |= {"cache": str(folders.cache), "data": str(folders.data or "")}
-    if values["old_corpus"]:
-        del values["old_fraction"]
     write_text(work / "params.yml", yaml.safe_dump(values))
-    longest_first = sorted(chapters, key=lambda chapter: -len(CHAPTERS[chapter]))
-    pages = {_notebook(chapter): work / "source" / f"{page_name(chapter)}.ipynb" for chapter in longest_first}
+    longest_first = sorted(chapters, key=lambda chapter: -len(study.contents.experiments_of([chapter])))
+    pages = {
+        _notebook(chapter): work / "source" / f"{study.contents.page_of(chapter)}.ipynb"
+        for chapter in longest_first
+    }
     kernels = min(study.params.jobs or core_count(), _MOST_KERNELS)
     if not os.access(Path.home(), os.W_OK):  # matplotlib's warning of it would fail the build
         os.environ.setdefault("MPLCONFIGDIR", str(work / "matplotlib"))
     execute_notebooks(pages, {"profile": str(work / "params.yml")}, kernels)
     for page in pages.values():
-        nbformat.write(tidy(_read(page), study.params), page)
+        nbformat.write(tidy(_read(page), study), page)
 
 
-def _keep_chapter(chapter: str, html: Path, source: Path) -> bool:
+def _keep_chapter(study: Study, chapter: str, html: Path, source: Path) -> bool:
     """Takes the executed notebook from the earlier book, if that has it. Otherwise the page says how to run it."""
-    earlier = html / "_sources" / f"{page_name(chapter)}.ipynb"
+    earlier = html / "_sources" / f"{study.contents.page_of(chapter)}.ipynb"
     if earlier.is_file():
         shutil.copyfile(earlier, source / earlier.name)
         return True
-    opening = _read(_notebook(chapter)).cells[0].source
+    opening = with_book_links(_read(_notebook(chapter)).cells[0].source, study.contents)
     note = f"This build left the chapter out. `instability book --only {chapter}` runs it."
-    write_text(source / f"{page_name(chapter)}.md", f"{opening}\n\n**{note}**\n")
+    write_text(source / f"{study.contents.page_of(chapter)}.md", f"{opening}\n\n**{note}**\n")
     return False
 
 

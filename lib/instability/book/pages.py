@@ -9,33 +9,27 @@ from typing import Any
 import nbformat
 
 from instability.book.parameter_cell import with_values
-from instability.figures.page import STYLE_BLOCK
-from instability.figures.walk import PLOTLY_TYPE
-from instability.params import Params
+from instability.plot.page import PLOTLY_TYPE, STYLE_BLOCK
+from instability.study.contents import Contents
+from instability.study.study import Study
 
-# A chapter's page has its notebook's name, but for the one that opens the book. Sphinx keeps search.html for itself.
-_PAGE_NAMES = {"scorecard": "index", "search": "search-results"}
 # A notebook's links are paths in the checkout, so that JupyterLab opens them.
 _LINK = re.compile(r"\[([^\[\]]+)\]\((?:\.\./book/([\w./-]+)|([\w-]+)\.ipynb)(#[\w-]+)?\)")
 # A term is bold where it is explained. As an entry of the index, it leads a search there.
 _TERM = re.compile(r"(?<!\w)\*\*(\w[\w @-]{0,30}\w)\*\*")
 
 
-def page_name(chapter: str) -> str:
-    return _PAGE_NAMES.get(chapter, chapter)
-
-
-def with_book_links(markdown: str) -> str:
+def with_book_links(markdown: str, contents: Contents) -> str:
     def link(match: re.Match) -> str:
         text, file, chapter, anchor = match.groups("")
         if file == "references.bib":
             return f"{{cite:{'t' if '(' in text else 'alp'}}}`{anchor[1:]}`"
-        return f"[{text}]({file}{anchor})" if file else f"[{text}]({page_name(chapter)})"
+        return f"[{text}]({file}{anchor})" if file else f"[{text}]({contents.page_of(chapter)})"
 
     return _LINK.sub(link, markdown)
 
 
-def tidy(notebook: Any, params: Params) -> Any:
+def tidy(notebook: Any, study: Study) -> Any:
     """The download: it holds the run's values and no path of this machine, and runs as it is."""
     del notebook.metadata["papermill"]
     notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", [])]
@@ -44,14 +38,16 @@ def tidy(notebook: Any, params: Params) -> Any:
             cell.metadata.pop(key, None)
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "markdown":
-            cell.metadata["prose"], cell.source = cell.source, _unlinked(cell.source)
+            cell.metadata["prose"] = with_book_links(cell.source, study.contents)
+            cell.source = _unlinked(cell.source)
         elif "parameters" in tags:
-            cell.source = with_values(cell.source, params)
+            cell.source = with_values(cell.source, study)
         else:
             cell.outputs = [output for output in cell.outputs if not _is_passing(output)]
             shown = [output.get("data", {}) for output in cell.outputs]
             if "remove-input" in tags and all("text/markdown" in data for data in shown):
-                cell.metadata["prose"] = "\n\n".join(data["text/markdown"] for data in shown)
+                prose = "\n\n".join(data["text/markdown"] for data in shown)
+                cell.metadata["prose"] = with_book_links(prose, study.contents)
                 for data in shown:
                     data["text/markdown"] = _unlinked(data["text/markdown"])
     return notebook
@@ -62,7 +58,7 @@ def as_page(notebook: Any) -> Any:
     for place, cell in enumerate(notebook.cells):
         tags = cell.metadata.get("tags", [])
         if "prose" in cell.metadata:
-            prose = with_book_links(cell.metadata["prose"])
+            prose = cell.metadata["prose"]
             if cell.cell_type == "markdown":
                 prose = _TERM.sub(r"**{index}`!\1`**", prose)
             notebook.cells[place] = nbformat.v4.new_markdown_cell(prose)

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from instability.errors import printable
-from instability.params import Params, load_params
+from instability.study.study import Study
 
 _ASSIGNMENT = re.compile(r"(\w+) = .*?(?:  # (.*))?")
-# Setting one of these resets the others, so they are set only if the run changed one.
-_CORPUS = {"corpus", "old_corpus", "old_fraction", "corpus_share"}
 
 
-def with_values(source: str, params: Params) -> str:
+def with_values(source: str, study: Study) -> str:
     """A file goes by its name alone, so a download runs in the folder that holds its params file."""
-    changed = load_params(params.profile).differences(params)
-    if _CORPUS & {*changed}:
-        changed = [*changed, *sorted(_CORPUS - {"old_fraction" if params.old_corpus else ""})]
+    params = study.params
+    changed = study.profile(params.profile).differences(params)
+    if params.linked_keys & {*changed}:
+        changed = [*changed, *sorted(params.linked_keys - params.overruled_keys)]
     found = filter(None, map(_ASSIGNMENT.fullmatch, source.splitlines()))
     comments = dict.fromkeys(["profile"]) | {match[1]: match[2] for match in found}
     comments.pop("params_version", None)
@@ -27,7 +26,7 @@ def with_values(source: str, params: Params) -> str:
         text = _literal(value)
         if name == "profile" and _holds_path(value):
             comment = "keep this notebook in the same folder"
-        elif name not in changed and (name in _CORPUS or _holds_path(value)):
+        elif name not in changed and (name in params.linked_keys or _holds_path(value)):
             text, comment = "None", f"the profile's {text}"
         lines.append(f"{name} = {text}" + (f"  # {comment}" if comment else ""))
     return "\n".join(lines)

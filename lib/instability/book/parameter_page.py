@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from instability.figures.prose import plain
-from instability.params import load_params
-from instability.sections.params import Params
+from instability.plot.prose import plain
+from instability.study.contents import Contents
+from instability.study.params import read_params
 
 _PROFILES = ("quick", "reference", "paper")
 
@@ -27,8 +27,8 @@ def _shown(value: Any) -> str:
     return f"<code>{plain(text).replace(',', ',<wbr>')}</code>" if "," in text else f"`{text}`"
 
 
-def reference_page() -> str:
-    profiles = [load_params(name) for name in _PROFILES]
+def reference_page(contents: Contents) -> str:
+    profiles = [read_params(contents.params, name) for name in _PROFILES]
     lines = [
         "# Parameter reference",
         "",
@@ -36,9 +36,9 @@ def reference_page() -> str:
         "The default is the `quick` profile's value, and other profiles are named where they differ. "
         'Each value can be typed back as it stands: `[]` is an empty list, and `""` is no text.',
     ]
-    for group in Params.__bases__:
+    for group in contents.groups:
         lines += ["", f"## {group.__doc__}", "", "| Key | Meaning | Default |", "|---|---|---|"]
-        for key, field in group.model_fields.items():  # type: ignore[attr-defined]
+        for key, field in group.own_fields().items():
             default, *others = (_shown(getattr(profile, key)) for profile in profiles)
             changed = [
                 f"{name}: {value}"
@@ -47,5 +47,5 @@ def reference_page() -> str:
             ]
             values = [default] if key in ("name", "profile") else [default, *changed]
             name = f'<a id="{key}" href="#{key}"><code>{{index}}`!{key}`</code></a>'
-            lines.append(f"| {name} | {' '.join(field.description.split())} | {'<br>'.join(values)} |")
+            lines.append(f"| {name} | {' '.join(str(field.description).split())} | {'<br>'.join(values)} |")
     return "\n".join(lines) + "\n"

@@ -4,7 +4,7 @@ from typing import Any
 
 import nbformat
 
-from instability.book.pages import as_page, with_book_links
+from instability.book.pages import as_page
 
 # thebe is unused, and the theme declares it twice, which is an error in the console. Outputs hold the other two.
 _UNWANTED = ("thebe", "_static/controls.js", "_static/live.js")
@@ -13,8 +13,6 @@ _UNWANTED = ("thebe", "_static/controls.js", "_static/live.js")
 def _read_chapter(app: Any, page: str, source: list[str]) -> None:
     if str(app.env.doc2path(page)).endswith(".ipynb"):
         source[0] = nbformat.writes(as_page(nbformat.reads(source[0], as_version=4)))
-    elif "/" not in page:  # the opening of a chapter that was left out
-        source[0] = with_book_links(source[0])
 
 
 def _choose_scripts(app: Any, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:

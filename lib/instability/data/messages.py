@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from instability.errors import InputError, nearest
+from instability.errors import InputError, closest_name
 
 
 def quoted(text: str | bytes) -> str:
@@ -24,7 +24,7 @@ def pick_part(names: Sequence[str], wanted: str, name: str, noun: str) -> str:
     if not names:
         raise InputError(f"{name} holds no {noun}.")
     if wanted and wanted not in names:
-        raise InputError(f"{name} has no {noun} {wanted!r}. The nearest is {nearest(wanted, names)!r}.")
+        raise InputError(f"{name} has no {noun} {wanted!r}. The nearest is {closest_name(wanted, names)!r}.")
     if not wanted and len(names) > 1:
         how = f"{name}::{names[0]}" if Path(name).exists() else f"name it with {option('vector_column')}."
         raise InputError(f"{name} holds more than one {noun}: {some(names)}. Pick one: {how}")

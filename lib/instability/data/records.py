@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from instability.data.tables import Table, plain, read_table
+from instability.data.tables import Table, bare_name, read_table
 from instability.errors import InputError
 
 # A row's number in its file, and its value for each wanted column that the file has.
@@ -35,15 +35,16 @@ def read_records(path: Path, content: str | bytes, required: Columns, optional: 
 
 
 def _locate(header: Sequence[str], columns: Columns) -> dict[str, int]:
-    titles = list(map(plain, header))
+    titles = list(map(bare_name, header))
     found = {
-        role: [titles.index(n) for n in map(plain, names) if n in titles] for role, names in columns.items()
+        role: [titles.index(n) for n in map(bare_name, names) if n in titles]
+        for role, names in columns.items()
     }
     return {role: positions[0] for role, positions in found.items() if positions}
 
 
 def _records(table: Table, places: Mapping[str, int], required: Columns) -> Iterator[Record]:
-    titles = list(map(plain, table.header))
+    titles = list(map(bare_name, table.header))
     for role, place in places.items():
         if titles.count(titles[place]) > 1:
             raise InputError(f"{table.name}: two columns are named {table.header[place]!r}.")

@@ -56,7 +56,7 @@ class Table:
             yield number, fields if len(fields) == width else [*fields, *[""] * width][:width]
 
 
-def plain(header: str) -> str:
+def bare_name(header: str) -> str:
     return re.sub(r"[\W_]+", "", header.casefold())
 
 

@@ -13,19 +13,21 @@ import pandas as pd
 from instability import table
 from instability.data.sources import UserFiles
 from instability.errors import InputError, printable
+from instability.jobs.costs import duration, wall_seconds
+from instability.jobs.parts import committed_keys
+from instability.jobs.runner import missing_jobs
+from instability.jobs.stages import Job, in_order
+from instability.jobs.workers import core_count
 from instability.machine.files import write_text
-from instability.pipeline.jobs import Job, in_order
-from instability.pipeline.parts import committed_keys
-from instability.pipeline.runner import missing_jobs
-from instability.pipeline.workers import core_count
-from instability.sections.costs import cost_of, duration, wall_seconds
-from instability.study import Study, chapters_named, experiments_of
+from instability.study.study import Study
 
 _CELL = [key for key in table.KEYS if key != "source"]
 
 
 def _targets(study: Study, only: Sequence[str]) -> list[Job]:
-    return [each.job for each in study.plan(*experiments_of(chapters_named(only)))]
+    return [
+        each.job for each in study.plan(*study.contents.experiments_of(study.contents.chapters_named(only)))
+    ]
 
 
 def _only_reads_a_users_file(job: Job) -> bool:
@@ -44,7 +46,10 @@ def run_sweep(study: Study, only: Sequence[str], out: Path) -> Path:
     print(
         f"Ran {len(ran):,} of {len(in_order(targets)):,} jobs; the cache is {printable(str(study.store.cache))}"
     )
-    rows, earlier = study.table(*experiments_of(chapters_named(only))), _earlier_table(path)
+    rows, earlier = (
+        study.table(*study.contents.experiments_of(study.contents.chapters_named(only))),
+        _earlier_table(path),
+    )
     # Within a variant, the task tells the chapters apart.
     kept, outdated = _left_over(
         earlier, rows, ["section", "variant", "task"] if only else ["section", "variant"]
@@ -96,7 +101,7 @@ def describe_sweep(study: Study, only: Sequence[str]) -> str:
         kinds[f"{job.stage.name} ({algorithm})" if algorithm else job.stage.name].append(job)
 
     def line(name: str, jobs: list[Job]) -> str:
-        left = [cost_of(job) for job in jobs if job.key in missing]
+        left = [job.cost for job in jobs if job.key in missing]
         time, disk = (
             duration(sum(cost.seconds for cost in left)),
             _size(sum(cost.disk_bytes for cost in left)),

@@ -1,1 +1,0 @@
-"""Analyses of the results table: pure functions from tables to tables."""

@@ -1,0 +1,1 @@
+"""What the sections' figures are made of: panels, controls, tables and style."""

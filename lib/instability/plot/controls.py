@@ -1,0 +1,99 @@
+"""Sliders and menus that need no kernel. Every state is drawn here, and book/_static/controls.js swaps it in."""
+
+import base64
+import gzip
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import product
+from typing import Any
+
+from instability.plot.page import Html, captioned, static_file
+
+# A browser must not refill a control on its own, and JupyterLab must not take its keys as shortcuts.
+OWN_KEYS = 'autocomplete="off" data-lm-suppress-shortcuts'
+
+
+@dataclass(frozen=True, eq=False)
+class Menu:
+    """`options` holds each value under the text that shows it."""
+
+    label: str
+    options: dict[str, Any]
+    start: int = 0
+
+    @property
+    def markup(self) -> str:
+        options = "".join(
+            f'<option value="{place}"{" selected" * (place == self.start)}>{escape(text)}</option>'
+            for place, text in enumerate(self.options)
+        )
+        return (
+            f'<label class="ins-control">{escape(self.label)} <select {OWN_KEYS}>{options}</select></label>'
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Slider(Menu):
+    """`best` is the place of a stop to mark."""
+
+    best: int | None = None
+
+    @property
+    def markup(self) -> str:
+        texts, mark = list(self.options), ""
+        if self.best is not None:
+            share = self.best / max(len(texts) - 1, 1)
+            best = f"▲<br>best:&nbsp;{escape(texts[self.best])}"
+            mark = f'<span class="ins-best" style="--share:{share:.3f}">{best}</span>'
+        label, stops = escape(self.label), escape(json.dumps(texts))
+        return (
+            f'<label class="ins-control"><span>{label} = <output>{escape(texts[self.start])}</output></span>'
+            f'<span class="ins-track"><input type="range" {OWN_KEYS} aria-label="{label}" min="0" '
+            f'max="{len(texts) - 1}" value="{self.start}" data-stops="{stops}">{mark}</span></label>'
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """`draw` takes a value of each of `controls`, and returns HTML."""
+
+    controls: Sequence[Menu]
+    draw: Callable[..., str]
+
+
+# A string is HTML. A list holds columns, which stand side by side where they fit.
+Item = Menu | Part | str | list[list[Menu | Part | str]]
+
+
+def _flat(items: Sequence[Any]) -> Iterator[Any]:
+    for item in items:
+        yield from _flat(item) if isinstance(item, list) else [item]
+
+
+def interactive(items: Sequence[Item], caption: str, script: str = "") -> Html:
+    """The same in the book and in JupyterLab. `script` names a file in book/_static to run as well."""
+    controls, parts = [item for item in _flat(items) if isinstance(item, Menu)], []
+
+    def markup(item: Any) -> str:
+        if isinstance(item, list):
+            columns = "".join(f"<div>{''.join(map(markup, column))}</div>" for column in item)
+            return f'<div class="ins-columns">{columns}</div>'
+        if not isinstance(item, Part):
+            return item if isinstance(item, str) else item.markup
+        frames = {
+            ",".join(str(place) for place, _ in state): item.draw(*(value for _, value in state))
+            for state in product(*(enumerate(control.options.values()) for control in item.controls))
+        }
+        parts.append({"controls": list(map(controls.index, item.controls)), "frames": frames})
+        return (
+            f'<div class="ins-part">{frames[",".join(str(control.start) for control in item.controls)]}</div>'
+        )
+
+    body = "".join(map(markup, items))
+    # The frames differ by a few digits, so they shrink some twenty times.
+    packed = base64.b64encode(gzip.compress(json.dumps(parts).encode(), 6, mtime=0)).decode()
+    scripts = "".join(f"<script>{static_file(name)}</script>" for name in (script, "controls.js") if name)
+    root = f'<div class="ins-interactive" data-parts="{packed}">{body}{scripts}</div>'
+    return captioned(root, caption)

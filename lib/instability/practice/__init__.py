@@ -1,1 +1,0 @@
-"""Your own embeddings: `compare` and `choose`, and their reports."""

@@ -1,0 +1,1 @@
+"""Slopes, intervals and verdicts: pure functions of the results table."""

@@ -1,0 +1,85 @@
+"""Reads a notebook's parameters cell, and checks a chapter's own lines against the library."""
+
+import ast
+import json
+from typing import Any
+
+import numpy as np
+
+from instability.errors import InputError
+from instability.plot.prose import plain, say
+from instability.study.fields import RunParams
+from instability.study.study import Study
+
+# The notebooks' own parameters cell starts with this, and so does the cell that papermill injects.
+_PARAMETERS_MARK = "# Parameters"
+_ALSO_CALLED = {"dims": ("_widths", "_dim"), "seeds": ("_seed",)}
+
+
+def _parameter_names(namespace: dict[str, Any]) -> list[str]:
+    """papermill only warns of a name that it does not know, so the names are read from the cells' source."""
+    names: list[str] = []
+    for source in reversed(namespace.get("In", [])):
+        if source.startswith(_PARAMETERS_MARK):
+            names = _assigned_names(source) + names
+            if not source.startswith(f"{_PARAMETERS_MARK}\n"):
+                break  # the notebook's own cell; anything before it is from an earlier run
+    if not names:
+        raise InputError(
+            f"Run the parameters cell first. Its first line must start with {_PARAMETERS_MARK!r}."
+        )
+    return list(dict.fromkeys(names))
+
+
+def _assigned_names(source: str) -> list[str]:
+    names = []
+    for line in ast.parse(source).body:
+        if not isinstance(line, ast.Assign | ast.AugAssign | ast.AnnAssign) or line.value is None:
+            if isinstance(line, ast.Import | ast.ImportFrom):
+                continue
+            typed = ast.unparse(line).splitlines()[0]
+            raise InputError(f"`{typed}` sets nothing. In the parameters cell, write `name = value`.")
+        targets = line.targets if isinstance(line, ast.Assign) else [line.target]
+        names += [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+    return names
+
+
+def given_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
+    """What the latest parameters cells assigned, misspelt names included. None means "not set"."""
+    return {name: namespace[name] for name in _parameter_names(namespace) if namespace[name] is not None}
+
+
+def unused_parameters(study: Study, chapter: str) -> list[str]:
+    """The parameters that differ from the profile's, and change nothing in `chapter`."""
+    contents, profile = study.contents, study.profile(study.params.profile)
+    experiments = contents.experiments_of([chapter])
+    read = {name for experiment in experiments for name in contents.experiments[experiment].read_with}
+
+    def plan(params: RunParams) -> list[str]:
+        return [cell.job.key for experiment in experiments for cell in contents.plan(experiment, params)]
+
+    changed = [name for name in profile.differences(study.params) if name not in read]
+    ours = changed and plan(study.params)
+    return [n for n in changed if plan(study.params.model_copy(update={n: getattr(profile, n)})) == ours]
+
+
+def show_parameters(study: Study, namespace: dict[str, Any], chapter: str) -> None:
+    """Shows the values in use, and speaks up about one that would change nothing."""
+    names, given, notes = _parameter_names(namespace), given_parameters(namespace), []
+    # A whole params file, as papermill's -f passes it, is meant for every chapter.
+    for name in [] if "params_version" in given else unused_parameters(study, chapter):
+        meant = [other for other in names if other.endswith((f"_{name}", *_ALSO_CALLED.get(name, ())))]
+        note = f"{name} changes nothing in this chapter." + (f" Set {meant[0]} instead." if meant else "")
+        if meant and meant[0] not in given:
+            raise InputError(note)
+        notes += [f"**{plain(note)}**"] * (name in given)
+    values = study.params.model_dump(mode="json", exclude={"profile", "params_version"})
+    values = {name: values[name] for name in names if name in values}
+    listing = "; ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())
+    say("\n\n".join([plain(f"This is {study.label}{': ' * bool(values)}{listing}."), *notes]), passing=True)
+
+
+def agree(ours: Any, expected: Any, tolerance: float = 1e-6) -> None:
+    """Stops the notebook unless a chapter's own lines give what the library gives."""
+    np.testing.assert_allclose(ours, expected, rtol=tolerance, atol=tolerance)
+    print(f"They agree: the largest difference is {np.max(np.abs(np.subtract(ours, expected))):.1g}.")

@@ -1,0 +1,1 @@
+"""The study's sections, one folder each. `contents` lists them."""

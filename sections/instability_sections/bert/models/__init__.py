@@ -1,0 +1,1 @@
+"""BERT, its pieces, and the layers of a published model."""

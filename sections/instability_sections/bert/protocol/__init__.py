@@ -1,0 +1,1 @@
+"""Three kinds of pair: pre-trained here, retrained by others, and swapped."""

@@ -1,0 +1,198 @@
+"""What the chapter on your own embeddings works on: the user's files, or else the study's first algorithm."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from instability.data.sentences import Task, is_built_in, task_name
+from instability.data.sources import Source
+from instability.embedding import Embedding
+from instability.errors import InputError, printable
+from instability.jobs.stages import Cost, Job, Output, Work, stage
+from instability.jobs.store import Artifact
+from instability.plot.names import name_of
+from instability.study.contents import Measurement, no_rows
+from instability.study.study import Study
+from instability_sections.compare.params import CompareParams
+from instability_sections.words.analysis.inside import origin_of
+from instability_sections.words.protocol.embeddings import WordJobs
+from instability_sections.words.protocol.sentences import task_jobs
+from instability_tool.choice import choose
+from instability_tool.comparison import compare
+from instability_tool.encoding import is_encoder
+from instability_tool.readers.vectors import file_and_part
+
+_FILE_KEYS = ("old", "new", "reseed", "task", "words", "texts", "qrels")
+
+
+@dataclass(frozen=True)
+class Reports:
+    """What `compare` and `choose` answer. `origin` is for captions."""
+
+    comparison: dict[str, Any]
+    choice: dict[str, Any]
+    origin: str
+
+
+@stage(
+    "reports",
+    version=2,
+    cost=lambda job: Cost(sum(old.settings["dim"] for old, _ in job.arguments["pairs"]) * 0.02),
+)
+def report_on_pairs(
+    work: Work,
+    compared: dict[str, Artifact],
+    pairs: list[list[Artifact]],
+    vocabulary: Artifact,
+    task: Artifact | Source,
+    budget: int,
+    derive: str | None,
+    settings: dict[str, Any],
+) -> Output:
+    def embedding(trained: Artifact) -> Embedding:
+        return Embedding(vocabulary["words"], trained["vectors"])
+
+    # A user's file may label ids, which only `compare`'s own reader knows.
+    fields = ("texts", "labels", "splits", "classes")
+    settings = settings | {
+        "task": task.fetch()[0] if isinstance(task, Source) else Task(*(task[key] for key in fields))
+    }
+    sides: dict[str, Any] = {role: embedding(trained) for role, trained in compared.items()}
+    sizes = [(embedding(old), embedding(new)) for old, new in pairs]
+    comparison = compare(**sides, **settings)
+    comparison["task"]["examples"] = []  # this result may be published, and a task's texts may not
+    return {"comparison": comparison, "choice": choose(sizes, budget, derive=derive, **settings)}
+
+
+def _settings(params: CompareParams) -> dict[str, Any]:
+    return {"top": params.measure_words, "alpha": params.alpha, "k": params.k}
+
+
+def _own_reports(params: CompareParams) -> Job:
+    words, algorithm, seed, dim = WordJobs(params), params.algorithms[0], params.seeds[0], params.tuning_dim
+    name = params.compare_task or params.tasks[0]
+    (loaded,) = task_jobs(params, [name]).values()
+    return report_on_pairs(
+        compared={
+            "old": words.old(algorithm, dim, seed),
+            "new": words.new(algorithm, dim, seed),
+            "reseed": words.old(algorithm, dim, seed + 1),
+        },
+        pairs=[[words.old(algorithm, d, seed), words.new(algorithm, d, seed)] for d in params.dims],
+        vocabulary=words.vocabulary,
+        task=loaded.sources[0] if params.compare_task and not is_built_in(name) else loaded,
+        budget=params.compare_budget or 2 * max(params.dims),
+        derive=params.compare_derive if len(params.dims) == 1 else None,
+        settings=_settings(params),
+    )
+
+
+def plan(params: CompareParams) -> list[Measurement]:
+    """The user's files need no job, but a missing one should stop the run before any training."""
+    for key in ("old", "new", "reseed"):
+        source = _found(params, key)
+        if source and not is_encoder(source) and not file_and_part(source)[0].exists():
+            raise InputError(f"compare_{key} names {source}, and there is no such file.")
+    return [] if params.compare_old else [Measurement(_own_reports(params), rows=no_rows)]
+
+
+def _found(params: CompareParams, key: str) -> str | None:
+    return _located(params, getattr(params, f"compare_{key}"))
+
+
+def _located(params: CompareParams, name: str) -> str | None:
+    path = params.folders.find(name)
+    return (str(path) if path.exists() else name) if name else None
+
+
+@contextmanager
+def _folders_in_use(params: CompareParams) -> Iterator[None]:
+    """`compare` finds its cache and the built-in data by the environment."""
+    folders, before = params.folders, dict(os.environ)
+    ours = {"INSTABILITY_CACHE": str(folders.cache), "INSTABILITY_DATA": str(folders.data or "")}
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        for name in ours:
+            del os.environ[name]
+        os.environ.update({name: before[name] for name in ours if name in before})
+
+
+@contextmanager
+def _options_as_parameters(params: CompareParams) -> Iterator[None]:
+    """A message of `compare` offers its command's options, and a notebook has parameters in their place."""
+
+    def parameter(option: re.Match[str]) -> str:
+        name = re.sub(r"^(?:old|new)_(\w+_prompt)$", r"\1s", option[1].replace("-", "_"))
+        return next((key for key in (f"compare_{name}", name) if hasattr(params, key)), option[0])
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(re.sub(r"(?<!\S)--([a-z]+(?:-[a-z]+)*)", parameter, str(error))) from None
+
+
+def _short_names(params: CompareParams) -> dict[str, str]:
+    """For each absolute path that a report may hold, as much of its end as tells it from the others."""
+    given = [getattr(params, f"compare_{key}") for key in _FILE_KEYS]
+    found = [
+        file_and_part(name)[0]
+        for place in (*given, *params.compare_queries)
+        if (name := _located(params, place))
+    ]
+    names = {}
+    for path in (path for path in found if path.is_absolute()):
+        namesakes = [other.absolute().parent for other in found if other.name == path.name]
+        names[str(path)] = names[str(path.resolve())] = os.path.relpath(path, os.path.commonpath(namesakes))
+    return names
+
+
+def _renamed(found: Any, names: dict[str, str]) -> Any:
+    if isinstance(found, dict):
+        return {key: _renamed(value, names) for key, value in found.items()}
+    if isinstance(found, list):
+        return [_renamed(value, names) for value in found]
+    if isinstance(found, str) and os.sep in found:
+        for path in sorted(names, key=len, reverse=True):
+            found = found.replace(path, names[path])
+    return found
+
+
+def reports_of(study: Study[CompareParams]) -> Reports:
+    """A book may be published, so the reports hold no path of this machine."""
+    reports, names = _reports(study), _short_names(study.params)
+    comparison, choice, origin = _renamed([reports.comparison, reports.choice, reports.origin], names)
+    return Reports(comparison, choice, printable(origin))
+
+
+def _reports(study: Study[CompareParams]) -> Reports:
+    params = study.params
+    if not params.compare_old:
+        own = study.result(_own_reports(params))
+        task = name_of(task_name(params.compare_task or params.tasks[0]))
+        origin = f"{name_of(params.algorithms[0])}, with the task {task}. {origin_of(study)}"
+        return Reports(own["comparison"], own["choice"], origin)
+
+    settings: dict[str, Any] = _settings(params) | {
+        key: _found(params, key) for key in ("task", "words", "texts", "qrels", "exclude")
+    }
+    settings |= {"allow_pickle": params.compare_allow_pickle, "device": params.device}
+    columns = {"id": params.compare_id_column, "vector": params.compare_vector_column}
+    columns |= {"text": params.text_column, "label": params.label_column} if params.compare_task else {}
+    settings |= {f"{role}_column": name or None for role, name in columns.items()}
+    settings["score"] = params.compare_score or None
+    settings["queries"] = [_located(params, name) for name in params.compare_queries] or None
+    for role in ("query", "document"):
+        for age, prompt in zip(("old", "new"), getattr(params, f"compare_{role}_prompts"), strict=False):
+            settings[f"{age}_{role}_prompt"] = prompt or None
+    old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
+    with _folders_in_use(params), _options_as_parameters(params):
+        comparison = compare(old, new, reseed=reseed, **settings)
+        budget = params.compare_budget or 2 * comparison["new"]["dim"]
+        choice = choose([(old, new)], budget, derive=params.compare_derive, **settings)
+    origin = f"Yours: {old} against {new}."
+    return Reports(comparison, choice, origin)

@@ -1,0 +1,23 @@
+"""Figures and tables of the chapter on knowledge graphs."""
+
+import pandas as pd
+
+from instability.plot.page import Html, table
+from instability.plot.style import bits_label
+from instability.table import select
+
+PER_VECTOR = "Memory (bits a vector)"
+
+
+def link_quality(links: pd.DataFrame, origin: str) -> Html:
+    """The new embedding at the lowest and the highest precision."""
+    shown = select(links, bits=[links["bits"].min(), links["bits"].max()])
+    shown = shown.assign(ranking=shown["task"].str.removeprefix("link_").str.capitalize())
+    means = shown.pivot_table(["mean_rank_new", "mrr_new", "quality_new"], ["bits", "dim"], "ranking")
+    means["mean_rank_new"] = means["mean_rank_new"].map("{:,.0f}".format)
+    means["quality_new"] = means["quality_new"].map("{:.1f}".format)
+    means = means.rename(
+        columns={"mean_rank_new": "Mean rank", "mrr_new": "MRR", "quality_new": "Hits@10 (%)"}
+    )
+    means = means.rename(index=bits_label, level="bits").rename(index="dimension {}".format, level="dim")
+    return table(means, f"Link prediction on the test split, means over seeds. {origin}")

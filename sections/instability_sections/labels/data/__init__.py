@@ -1,0 +1,1 @@
+"""The tasks' class counts, and scored pairs of sentences."""

@@ -1,0 +1,1 @@
+"""Label matrices, their low-rank factors, and SentEval's classifier."""

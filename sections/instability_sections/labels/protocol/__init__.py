@@ -1,0 +1,1 @@
+"""The three experiments on the label matrix."""

@@ -1,0 +1,1 @@
+"""How well the measures predict disagreement, and choose a size."""

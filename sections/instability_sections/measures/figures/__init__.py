@@ -1,0 +1,1 @@
+"""Figures, tables and sliders of the measures and of selection."""

@@ -1,0 +1,18 @@
+"""The opening page, which gathers the other sections' claims."""
+
+from instability.study.contents import Chapter, Section
+from instability.study.contents import Experiment as Experiment
+
+SECTION = Section(
+    params=(),
+    experiments={},
+    chapters={
+        "scorecard": Chapter(
+            (
+                *("sentences", "measures", "floor", "entities", "theory"),
+                *("kge", "retrained", "bert", "robustness", "labels"),
+            ),
+            page="index",
+        )
+    },
+)

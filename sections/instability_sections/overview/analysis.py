@@ -1,0 +1,34 @@
+"""The sample's sentiment models, word by word. They are linear, so a sentence's score is the mean of its words'."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from instability.alignment import align
+from instability.quantization import best_clip, quantize
+from instability.stats.learning import LEAST_SHARE, MOST_LOSS_AT_WIDTH
+from instability_sections.bert.claims import LEAST_PRETRAINING_SHARE
+from instability_sections.words.claims import LEAST_F1
+from instability_sections.words.data.sample import Sample
+
+
+def word_scores(sample: Sample, bits: int) -> np.ndarray:
+    """Each word's log odds of "positive", as a sentence of its own. Shape (words, 2): the old model, and the new."""
+    clip, sides = best_clip(sample.old, bits), (sample.old, align(sample.new, to=sample.old))
+    models = zip(sides, sample.classifiers[bits], strict=True)
+    return np.column_stack(
+        [quantize(side, bits, clip) @ weights[:-1] + weights[-1] for side, weights in models]
+    )
+
+
+def sentence_scores(sample: Sample, bits: int, texts: Iterable[str]) -> np.ndarray:
+    return sample.features(word_scores(sample, bits), texts)
+
+
+RULE = (
+    "An experiment gets a verdict only if its models learnt. On validation data, at the highest precision and "
+    f"the best dimension, they must get {LEAST_SHARE:.0%} of the way from a trivial answer to a perfect score, on "
+    f"average over tasks, algorithms and seeds. Taggers must reach an F1 of {LEAST_F1}, and BERT must also get "
+    f"{LEAST_PRETRAINING_SHARE:.0%} of the way from an untrained network. The widest model may be at most "
+    f"{MOST_LOSS_AT_WIDTH} points worse than the best."
+)

@@ -1,0 +1,42 @@
+"""Keyed against plain draws, as the change grows: the remedies' first release, against itself with less text."""
+
+from collections.abc import Iterator
+
+from instability.study.contents import Measurement, grid
+from instability_sections.kge.protocol import GraphJobs
+from instability_sections.remedies.params import KeyedParams
+from instability_sections.remedies.protocol.releases import Releases
+from instability_sections.words.protocol.embeddings import paired
+
+
+def _measurements(
+    releases: Releases, algorithm: str, seed: int, variant: str, setting: float
+) -> Iterator[Measurement]:
+    params, dim = releases.params, releases.params.remedy_dim
+    keys = {"section": "keyed", "algorithm": algorithm, "seed": seed, "dim": dim}
+    keys |= {"variant": variant, "setting": setting}
+    if algorithm == "transe":
+        # Both kinds of draws use the rate that was chosen for plain ones.
+        changed = params.model_copy(update={"kge_draws": variant, "kge_fraction": 1 - setting})
+        for bits in params.remedy_precisions:
+            job = GraphJobs(changed).tasks(dim, bits, seed, GraphJobs(params).rate)
+            yield Measurement(job, keys | {"bits": bits})
+        return
+    words, sentences = releases.words(0, variant), releases.sentences()
+    old, new = (
+        words.embedding(releases.first_text(share), algorithm, dim, seed) for share in (1 - setting, 1)
+    )
+    for cell in grid(bits=params.remedy_precisions, task=tuple(sentences.tasks)):
+        job = sentences.linear(paired(old, new, cell["bits"]), algorithm, cell["task"], seed)
+        yield Measurement(job, keys | cell)
+
+
+def plan(params: KeyedParams) -> list[Measurement]:
+    releases = Releases(params)
+    cells = grid(
+        algorithm=params.keyed_algorithms,
+        seed=params.remedy_seeds,
+        variant=("plain", "keyed"),
+        setting=params.keyed_changes,
+    )
+    return [measurement for cell in cells for measurement in _measurements(releases, **cell)]

@@ -1,0 +1,1 @@
+"""What lies behind the word experiments' rows, and the authors' slopes."""

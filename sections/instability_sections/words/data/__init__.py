@@ -1,0 +1,1 @@
+"""The corpora, CoNLL, the sample pair and the authors' measurements."""

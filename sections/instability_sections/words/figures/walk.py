@@ -1,0 +1,87 @@
+"""The grid as a plotly figure, in which a reader hides lines and points at sizes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from instability.plot.names import name_of
+from instability.plot.page import PLOTLY_TYPE, captioned
+from instability.plot.style import AXES, looks, size_label
+
+_CONFIG = {"displayModeBar": False, "responsive": True}
+
+
+@dataclass(frozen=True, repr=False)
+class Plot:
+    figure: go.Figure
+    caption: str
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        drawn = self.figure.to_html(_CONFIG, include_plotlyjs=False, full_html=False, div_id="ins-walk")
+        return {
+            PLOTLY_TYPE: self.figure.to_dict() | {"config": _CONFIG},
+            "text/html": captioned(drawn, self.caption)._repr_html_(),
+        }
+
+    def __repr__(self) -> str:
+        return self.caption
+
+
+def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
+    """Accuracy against disagreement, with a line a dimension through its precisions, and a button an algorithm."""
+    means = cells.groupby(["algorithm", "dim", "bits"], as_index=False)[
+        ["disagreement", "quality_new"]
+    ].mean()
+    figure, styles, owners = go.Figure(), looks("dim", means["dim"]), []
+    for (algorithm, dim), line in means.groupby(["algorithm", "dim"]):
+        owners.append(algorithm)
+        figure.add_scatter(
+            x=line["disagreement"].round(2).tolist(),
+            y=line["quality_new"].round(2).tolist(),
+            text=[size_label(dim, bits) for bits in line["bits"]],
+            name=f"dimension {dim}",
+            mode="lines+markers",
+            marker={
+                "color": styles[dim].colour,
+                "size": [5 + int(bits).bit_length() * 1.5 for bits in line["bits"]],
+            },
+            hovertemplate="%{text}: %{x:.1f}% flip, %{y:.1f}% right<extra></extra>",
+            visible=algorithm == owners[0],
+        )
+    buttons = [
+        {
+            "label": name_of(algorithm),
+            "method": "restyle",
+            "args": ["visible", [own == algorithm for own in owners]],
+        }
+        for algorithm in dict.fromkeys(owners)
+    ]
+    axis = {
+        "fixedrange": True,
+        "gridcolor": "#e6e6e6",
+        "automargin": True,
+    }  # so that a swipe scrolls the page
+    figure.update_layout(
+        template="none",
+        height=440,
+        dragmode=False,
+        margin={"l": 50, "r": 10, "t": 50, "b": 40},
+        xaxis=axis | {"title": AXES["disagreement"]},
+        yaxis=axis | {"title": AXES["quality_new"]},
+        legend={"orientation": "h", "y": -0.2},
+        updatemenus=[
+            {
+                "type": "buttons",
+                "direction": "right",
+                "buttons": buttons,
+                "x": 0,
+                "xanchor": "left",
+                "y": 1.14,
+            }
+        ],
+    )
+    return Plot(
+        figure, f"Means over tasks and seeds, on the test split. A larger point has more bits. {origin}"
+    )

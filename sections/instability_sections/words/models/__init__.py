@@ -1,0 +1,1 @@
+"""GloVe, matrix completion, the tagger, and the linear model for a GPU."""

@@ -1,0 +1,104 @@
+"""Figures, and the advice that they show. The cells here are synthetic."""
+
+import base64
+import re
+from itertools import pairwise
+
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from instability.data.printed import printed
+from instability.plot.panels import log_axis
+from instability.plot.style import looks
+from instability.plot.trends import dimension_at_both_ends
+from instability.stats.advice import enough_bits, size_to_ship, sizes_to_ship
+from instability.study.contents import grid
+from instability_sections.measures.analysis.selection import budget_misses, score_criteria
+from instability_sections.measures.figures import criteria
+from instability_sections.measures.figures.sliders import budget_control
+from instability_sections.words.figures.tradeoff import dimension_table, memory_panel
+
+
+def cells(disagreement):
+    frame = pd.DataFrame(
+        grid(task=("a", "b"), algorithm=("mc",), seed=range(6), dim=(4, 8), bits=(1, 32))
+    ).eval("memory = dim * bits")
+    return frame.assign(disagreement=frame.eval(disagreement))
+
+
+@pytest.mark.parametrize(
+    "ticks", [(25, 100, 400, 800), (25, 100, 800, 3200), (10, 90, 100), (1, 2, 4, 8, 16, 32), (1e-6, 1e-5, 1)]
+)
+def test_the_labels_of_a_narrow_log_axis_stay_apart(ticks):
+    canvas = FigureCanvasAgg(Figure(figsize=(2.8, 2.8), layout="constrained"))
+    axes = canvas.figure.subplots()
+    axes.plot(ticks, ticks)
+    log_axis(axes.xaxis, ticks)
+    canvas.draw()
+    boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+    assert len(boxes) > 1
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_task_keeps_its_look_and_a_users_own_takes_a_free_one():
+    every = looks("task", ["mine", "mpqa", "sst2"])
+    assert every["mpqa"] == looks("task", ["mpqa"])["mpqa"]
+    assert len({look.colour for look in every.values()}) == 3
+
+
+def test_a_pooled_panels_bars_span_the_seeds_and_not_the_tasks():
+    axes = Figure().subplots()
+    memory_panel(axes, cells("seed + 100 * (task == 'b')"))
+    assert axes.lines[0].get_ydata().tolist() == [52.5, 52.5]
+    assert axes.collections[0].get_segments()[0][:, 1].tolist() == [50, 55]
+
+
+def test_opposite_trends_at_two_precisions_are_both_told():
+    text = dimension_at_both_ends(cells("dim * ((bits == 32) - 0.5)"))
+    assert "at 1 bit it falls, with a slope of −2.00" in text
+    assert "at 32 bits it rises, with a slope of +2.00" in text
+
+
+def test_the_slope_for_dimension_stands_beside_the_authors_at_each_precision():
+    shown = dimension_table(cells("dim * ((bits == 32) - 0.5)"), "").markup
+    rows = re.findall(r"<th>(\d+) bits?</th><td>([^<]+).*?<td>([^<]+)", shown)
+    assert rows == [("1", "−2.00", "−1.18"), ("32", "2.00", "−0.63")]
+
+
+def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(tiny_study):
+    name = "<mine>"
+    measured = tiny_study().measured(**{name: lambda x, y: float(abs(x - y).mean())})
+    rivals = ["pip_loss", name]
+    scores = score_criteria(measured, rivals)
+    shown = [
+        criteria.score_table(scores, "spearman", rivals, ""),
+        criteria.beside_paper({"Run": measured}, printed("criteria"), "spearman", rivals, ""),
+        criteria.scatter_figure(measured, "", rivals),
+        criteria.misses_table(budget_misses(measured, name), name, ""),
+        budget_control(measured, measured, "", rivals),
+    ]
+    assert all("&lt;mine&gt;" in each.markup and name not in each.markup for each in shown)
+    bars = criteria.score_bars(scores, "spearman", rivals, "", "").markup
+    assert b"&lt;mine&gt;" in base64.b64decode(re.search(r"base64,([^\"]+)", bars)[1])
+
+
+def test_the_size_to_ship_is_accurate_first_then_stable_then_small():
+    sizes = pd.DataFrame(
+        [(4, 1, 60, 5.0), (4, 2, 79.5, 10.3), (8, 1, 80, 12.0), (8, 2, 80, 10.0), (8, 4, 90, 1.0)],
+        columns=["dim", "bits", "quality_new", "disagreement"],
+    ).eval("memory = dim * bits")
+    assert [size_to_ship(sizes, budget) for budget in (4, 16, 32)] == [(4, 1), (4, 2), (8, 4)]
+    advised = sizes_to_ship(sizes, sizes.assign(disagreement=0.0))
+    assert advised.query("budget == 8")[["first", "dim", "bits", "disagreement"]].to_numpy().tolist() == [
+        ["accuracy", 4, 2, 0],
+        ["stability", 4, 1, 0],
+    ]
+    assert sorted(set(advised["budget"])) == [4, 8, 32]
+
+
+@pytest.mark.parametrize(("flips", "accuracy", "enough"), [(10.4, 79.1, 2), (10.6, 80, 32), (9, 78.9, 32)])
+def test_a_precision_is_enough_only_if_it_costs_little_of_either(flips, accuracy, enough):
+    run = pd.DataFrame({"bits": [2, 32], "disagreement": [flips, 10], "quality_new": [accuracy, 80]})
+    assert enough_bits(run) == enough

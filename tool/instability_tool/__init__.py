@@ -1,0 +1,1 @@
+"""Your own embeddings: `compare` and `choose`, and their reports. It knows nothing of the study."""

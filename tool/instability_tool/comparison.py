@@ -1,0 +1,198 @@
+"""`compare`: how much changes between two embeddings, for retrained models, frozen ones and search."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from instability.embedding import real_number, whole_number
+from instability.errors import InputError
+from instability.measures.pair import Pair
+from instability_tool.comparison_text import CASES, describe_comparison
+from instability_tool.distances import marked_measures, movers
+from instability_tool.endings import check_ending
+from instability_tool.evidence import Evidence
+from instability_tool.frozen import Frozen
+from instability_tool.gate import judge_thresholds
+from instability_tool.inputs import read_inputs
+from instability_tool.metrics import check_thresholds
+from instability_tool.outputs import check_outputs, vector_files, write_sides
+from instability_tool.reading import Reading
+from instability_tool.report import Report
+from instability_tool.search.cases import search_effects
+from instability_tool.search.index import search_device
+from instability_tool.search.rules import score_name, scorings
+from instability_tool.sides import Shared, measured_words
+
+_NOTABLE_LENGTH_RATIO = 1.1
+
+
+def compare(
+    old: Any,
+    new: Any,
+    *,
+    reseed: Any = None,
+    task: Any = None,
+    queries: Any = None,
+    qrels: Any = None,
+    score: str | None = None,
+    exclude: Any = None,
+    fail_above: Mapping[str, float] | None = None,
+    anchors: tuple[Any, Any] | None = None,
+    write_adapter: str | os.PathLike | None = None,
+    write_vectors: str | os.PathLike | None = None,
+    words: Any = None,
+    texts: Any = None,
+    old_query_prompt: str | None = None,
+    old_document_prompt: str | None = None,
+    new_query_prompt: str | None = None,
+    new_document_prompt: str | None = None,
+    id_column: str | None = None,
+    vector_column: str | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    top: int = 10_000,
+    alpha: float = 3,
+    k: int = 5,
+    allow_pickle: bool = False,
+    device: str = "auto",
+) -> Report:
+    """How much changes from `old` to `new`. Each embedding is anything that `load` takes.
+
+    `reseed` is the old data trained with another seed, and gives the noise floor. `task` is a file of labelled
+    texts or ids, or a built-in task. `queries` are texts for encoders, or a pair of (old, new) query vectors, and
+    `qrels` judges their results. Search is by `score`, "cosine" or "dot", and never returns the pairs of a query
+    and a document in `exclude`. The measures use the first `top` shared words, under `anchors`, which default to
+    (old, new). The limits in `fail_above` are judged in the report's "gate". The result is the JSON report as a
+    dict, and prints as the text report.
+    """
+    reading = Reading.of(locals())
+    top, alpha, k = whole_number(top, "top", 1), real_number(alpha, "alpha"), whole_number(k, "k", 1)
+    if anchors is not None and (not isinstance(anchors, tuple | list) or len(anchors) != 2):
+        raise InputError("anchors must be a pair of embeddings: anchors=(old, new)")
+    thresholds = {} if fail_above is None else fail_above
+    check_thresholds(thresholds, task is not None, reseed is not None, queries is not None)
+    check_ending(write_adapter, "--write-adapter", ".npz")
+    sources = {"old": old, "new": new} | ({} if reseed is None else {"reseed": reseed})
+    sources |= {f"anchors[{i}]": anchor for i, anchor in enumerate(anchors or ())}
+    check_outputs([write_adapter, *vector_files(write_vectors)], [*sources.values(), *reading.files])
+    searching_on = search_device(device)
+
+    inputs = read_inputs(sources, reading, searched=2)
+    sides, notes, asked = inputs.sides, inputs.notes, inputs.queries
+    before, after = sides[:2]
+    if reseed is not None and sides[2].dim != before.dim:
+        raise InputError(
+            f"{sides[2].name} has dimension {sides[2].dim} and {before.name} has {before.dim}. "
+            "The noise floor needs the old data and settings, with only the seed changed."
+        )
+    measured = measured_words(sides, top, k, notes, required=asked is None)
+    shared, reseeded = Shared(before, after), None if reseed is None else sides[2]
+    anchor_sides = sides[-2:] if anchors else sides[:2]
+    measures = marked_measures(before, after, reseeded, anchor_sides, measured, alpha, k) if measured else {}
+    if reseeded and not any(found["reseed"] is not None for found in measures.values()):
+        if measures:
+            notes.append(
+                f"{reseeded.name} is only a copy or a rotation of {before.name}, so it gives no noise floor."
+            )
+        reseeded = None
+    adapter, frozen = shared.adapter, Frozen(shared, k)
+    cases = ("frozen", "aligned", "adapted") if before.dim == after.dim else ("aligned", "adapted")
+    recalls = frozen.recalls(cases, measured or shared.words)
+    effects = {case: {"flips": frozen.flips(case), "recall": recalls[case]} for case in cases}
+    lengths = shared.length_ratio
+    if max(lengths, 1 / lengths) > _NOTABLE_LENGTH_RATIO:
+        notes.append(
+            f"The new vectors are {lengths:.3g} times as long as the old. Alignment and cosines ignore that; "
+            "a frozen model with a bias or a threshold does not."
+        )
+    scored = scorings(sides[:2]) if asked else []
+    searches = [search_effects(shared, asked, adapter, each, k, searching_on) for each in scored if asked]
+    if len(scored) > 1:
+        notes.append(
+            "The documents' lengths are uneven, so search is reported by cosine and by dot product, and a threshold "
+            "judges the worse. Give --score to say which you serve."
+        )
+    successors = None
+    if inputs.task:
+        from instability_tool.task_effects import Successors
+
+        successors = Successors(inputs.task, shared, notes)
+    content: dict[str, Any] = {
+        "encoders": inputs.encoders,
+        "old": before.facts(),
+        "new": after.facts(),
+        "reseed": reseeded and reseeded.facts(),
+        "settings": {"alpha": alpha, "k": k, "anchors": [side.name for side in anchor_sides]},
+        "words": {
+            "shared": len(shared.words),
+            "measured": len(measured),
+            "added": [word for word in after.words if word not in before.index],
+            "removed": [word for word in before.words if word not in after.index],
+            "moved": movers(Pair(before.of(measured), after.of(measured)), measured, k) if measured else [],
+        },
+        "measures": measures,
+        "frozen": None,
+        **effects,
+        "adapter": {"method": adapter.method, "score": adapter.score},
+        "length_ratio": lengths,
+        "mean_share": {"old": before.mean_share, "new": after.mean_share},
+        "queries": asked and {"count": len(asked.ids), "judged": len(asked.qrels or ())},
+        "served": asked
+        and {"scores": list(map(score_name, scored)), "excluded": sum(map(len, asked.excluded.values()))},
+        "search": searches[0][0] if searches else None,
+        "search_by_dot": searches[1][0] if len(searches) > 1 else None,
+        "task": successors and successors.effects(shared, reseeded, notes),
+        "notes": notes,
+    }
+    evidence = Evidence(
+        content, frozen, reseeded, anchor_sides, measured, successors, asked, scored, searching_on
+    )
+    content["gate"] = judge_thresholds(evidence, thresholds)
+    if write_adapter is not None:
+        adapter.save(write_adapter)
+    write_sides(write_vectors, [before, after, *(asked.sides if asked else ())])
+    query_rows = [
+        row | {"case": row["case"] + suffix}
+        for suffix, (_, rows) in zip(("", " by dot"), searches, strict=False)
+        for row in rows
+    ]
+    table = partial(_table, shared.words, frozen.distances("aligned"), query_rows)
+    return Report("compare", content, describe_comparison, table)
+
+
+def _table(
+    words: list[str], distances: np.ndarray, query_rows: list[dict], report: Mapping[str, Any]
+) -> Iterator[list[Any]]:
+    others = [*query_rows, *(_task_rows(report["task"]) if report["task"] else ())]
+    header = list(dict.fromkeys(["word", "status", "displacement", *(key for row in others for key in row)]))
+    blanks = [None] * (len(header) - 3)
+    yield header
+    yield from ([word, "shared", float(d), *blanks] for word, d in zip(words, distances, strict=True))
+    yield from (
+        [word, status, None, *blanks] for status in ("added", "removed") for word in report["words"][status]
+    )
+    yield from ([row.get(key) for key in header] for row in others)
+
+
+def _task_rows(task: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    for case in (case for case in CASES if case in task["classes"][0]):
+        for example in task["examples"]:
+            if example[case] != example["old"]:
+                answers = {"label": example["label"], "old": example["old"], "new": example[case]}
+                yield {"word": example["text"], "status": "flipped", "case": case, **answers}
+        for entry in task["classes"]:
+            scores = {
+                "old": entry["old_accuracy"],
+                "new": entry[case]["accuracy"],
+                "flips": entry[case]["flips"],
+            }
+            yield {
+                "word": entry["label"],
+                "status": "class",
+                "case": case,
+                **scores,
+                "examples": entry["examples"],
+            }

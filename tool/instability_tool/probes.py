@@ -1,0 +1,115 @@
+"""The paper's linear model on a user's task, and how two such models differ, with intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from instability.data.sentences import Task
+from instability.data.splits import TEST, TRAIN, VALID
+from instability.data.tokens import tokenize
+from instability.errors import InputError
+from instability.models.bags import Sentences, look_up
+from instability.models.linear import Examples, Model, Training, fit_compiled
+from instability.models.rates import Search, search_rate
+from instability.models.scores import percent
+from instability_tool.distances import SEED
+from instability_tool.sides import Side
+
+_SEARCH = Search(search_runs=1)
+
+
+def share(flags: np.ndarray) -> dict[str, float]:
+    """A percentage and its 95% Wilson interval."""
+    low, high = binomtest(int(flags.sum()), flags.size).proportion_ci(method="wilson")
+    return {"value": percent(flags), "low": 100 * float(low), "high": 100 * float(high)}
+
+
+def paired_p(first: np.ndarray, second: np.ndarray) -> float:
+    """McNemar's exact test that two sets of flags on the same examples are equally common."""
+    differing = int(np.sum(first != second))
+    return float(binomtest(int(np.sum(first & ~second)), differing).pvalue) if differing else 1.0
+
+
+def least_gain(first: np.ndarray, second: np.ndarray) -> float:
+    """The low end of Agresti and Min's 95% interval for how many points commoner the first flags are."""
+    wins, losses, count = np.sum(first & ~second) + 0.5, np.sum(second & ~first) + 0.5, len(first) + 2
+    return float(100 * (wins - losses - 1.96 * np.sqrt(wins + losses - (wins - losses) ** 2 / count)) / count)
+
+
+def _tokens(text: str, known: set[str]) -> list[str]:
+    """An id, or a sentence that an encoder has seen, is one token. Other text is a bag of ids and words."""
+    if text in known:
+        return [text]
+    return [
+        token for piece in text.split() for token in ([piece] if piece in known else tokenize(piece, False))
+    ]
+
+
+class Probe:
+    """Every model has the same seeds and the rate that suits the first side, so equal vectors give equal models."""
+
+    def __init__(self, task: Task, sides: Sequence[Side], notes: list[str]) -> None:
+        known = {word for side in sides for word in side.words}
+        tokens = [_tokens(text, known) for text in task.texts]
+        # An example with no vector at all could only add false agreement.
+        found = np.array([sum(t in known or t.lower() in known for t in row) for row in tokens])
+        usable = found > 0
+        # Of the examples or of their words, whichever is less.
+        self.known_share = float(min(usable.mean(), found.sum() / max(sum(map(len, tokens)), 1)))
+        self._tokens = [row for row, kept in zip(tokens, usable, strict=True) if kept]
+        labels, splits = task.labels[usable], task.splits[usable]
+        if usable.all() and len(set(labels[splits == TRAIN])) < 2:
+            raise InputError("The task's training split holds one class, so there is nothing to learn.")
+        if len(set(splits)) < 3 or len(set(labels[splits == TRAIN])) < 2:
+            raise InputError(
+                f"A word or id with a vector is in only {usable.sum():,} of the task's {len(usable):,} examples. "
+                f"Its first is {task.texts[0][:60]!r}, and the first of {sides[0].name} is {sides[0].words[0][:60]!r}."
+            )
+        if not usable.all():
+            notes.append(
+                f"The scores leave out {np.sum(~usable):,} of the task's examples, for lack of a known word or id."
+            )
+        self._bags: dict[Side, Sentences] = {}
+        self._examples, self._labels, self._splits = Examples.of(labels, splits), labels, splits
+        self.labels = self.labels_of(TEST)
+        self.texts = [task.texts[row] for row in np.flatnonzero(usable)[splits == TEST]]
+        self.rate = search_rate({SEED: self.features(sides[0])}, labels, splits, _SEARCH)["rate"]
+
+    def labels_of(self, split: int) -> np.ndarray:
+        return self._labels[self._splits == split]
+
+    def bags(self, side: Side) -> Sentences:
+        if side not in self._bags:
+            self._bags[side] = look_up(self._tokens, side.words)
+        return self._bags[side]
+
+    def features(self, side: Side) -> np.ndarray:
+        return self.bags(side).means(side.vectors[self.bags(side).rows])
+
+    def fit(self, features: np.ndarray) -> Model:
+        return fit_compiled(
+            features, self._examples, Training(self.rate, _SEARCH.epochs, _SEARCH.batch, SEED, SEED)
+        )
+
+    def predict(self, model: Model, features: np.ndarray, split: int = TEST) -> np.ndarray:
+        return model.predict(features[self._splits == split])
+
+    def retrained(self, features: np.ndarray) -> np.ndarray:
+        return self.predict(self.fit(features), features)
+
+    def scores(self, old: np.ndarray, new: np.ndarray) -> dict[str, dict[str, float]]:
+        return {
+            "disagreement": share(old != new),
+            "negative_flips": share((old == self.labels) & (new != self.labels)),
+            "accuracy": share(new == self.labels),
+        }
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "test_examples": len(self.labels),
+            "validation_examples": len(self.labels_of(VALID)),
+            "rate": self.rate,
+            "majority_accuracy": percent(self.labels == np.bincount(self.labels).argmax()),
+        }

@@ -1,0 +1,1 @@
+"""Readers of the vectors, texts and judgements that users bring."""
