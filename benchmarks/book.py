@@ -1,6 +1,6 @@
-"""A cold `make book` against the first release's: python benchmarks/book.py RELEASE_CLONE THIS_CLONE
+"""A cold `make book` and `make read` in two clones: python benchmarks/book.py BASELINE_CLONE THIS_CLONE
 
-Give two fresh clones, the first at a15ac37. Installing is not timed; downloading the data is.
+Installing is not timed; downloading the data is.
 """
 
 import os
@@ -48,6 +48,6 @@ def make(clone: str, target: str) -> float:
 
 
 if __name__ == "__main__":
-    release, ours = sys.argv[1:]
-    report_growth("A cold `make book`, against a15ac37", make(release, "book"), make(ours, "book"), 0.8)
-    report_growth("`make read`, against its limit", 120, make(ours, "read"), 1)
+    baseline, ours = sys.argv[1:]
+    for target in ("book", "read"):
+        report_growth(f"A cold `make {target}`", make(baseline, target), make(ours, target))

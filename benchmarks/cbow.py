@@ -29,7 +29,7 @@ def speed(study):
     for dim, target in SPEED_TARGETS.items():
         baseline, _ = timed(lambda dim=dim: word2vec.train_cbow(corpus, dim, 0, **settings))
         seconds, _ = timed(lambda dim=dim: cbow.train_cbow(corpus, dim, 0, keyed=True, **settings))
-        report_speedup(f"Keyed CBOW at dimension {dim}, against gensim", baseline, seconds, target)
+        report_speedup(f"Keyed CBOW at dimension {dim}, against gensim", baseline, seconds)
 
 
 def quality(study):

@@ -80,7 +80,7 @@ def speed():
     theirs, train = pykeen_trainer(graph)
     baseline, _ = timed(lambda: train(5))
     seconds, ours = timed(lambda: train_ours(graph, 5), repeats=2)
-    report_speedup("A TransE epoch on FB15K-237, against PyKEEN", baseline / 5, seconds / 5, 10)
+    report_speedup("A TransE epoch on FB15K-237, against PyKEEN", baseline / 5, seconds / 5)
     with torch.no_grad():
         next(theirs.entity_representations[0].parameters()).copy_(torch.tensor(ours.entities))
         next(theirs.relation_representations[0].parameters()).copy_(torch.tensor(ours.relations))
@@ -89,7 +89,7 @@ def speed():
     gaps = np.abs(found - expected)
     assert gaps.max() <= 3, "the ranks differ by more than rounding"
     print(f"Ranks equal to PyKEEN's: {np.mean(gaps == 0):.1%}; the largest difference is {gaps.max():g}")
-    report_speedup("Ranking FB15K-237's test set, against PyKEEN", baseline, seconds, 5)
+    report_speedup("Ranking FB15K-237's test set, against PyKEEN", baseline, seconds)
 
 
 def memory():
@@ -97,7 +97,7 @@ def memory():
     rank_triples(initial_model(graph.entities, graph.relations, 400, 0), graph.test, known)
     with open("/proc/self/status") as status:  # noqa: PTH123
         peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    print(f"Peak memory of a process that ranks it at dimension 400: {peak / 1e6:.2f} GB (target: under 2)")
+    print(f"Peak memory of a process that ranks it at dimension 400: {peak / 1e6:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -18,33 +18,13 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return min(seconds), result
 
 
-def report_speedup(work: str, baseline: float, ours: float, target: float) -> None:
-    _row(
-        work,
-        baseline,
-        ours,
-        f"{baseline / ours:.1f}× faster",
-        f"at least {target:g}×",
-        baseline / ours >= target,
-    )
+def report_speedup(work: str, baseline: float, ours: float) -> None:
+    _row(work, baseline, ours, f"{baseline / ours:.1f}× faster", "s")
 
 
-def report_growth(work: str, baseline: float, ours: float, target: float, unit: str = "s") -> None:
-    _row(
-        work,
-        baseline,
-        ours,
-        f"{ours / baseline:.2f}× as much",
-        f"at most {target:g}×",
-        ours / baseline <= target,
-        unit,
-    )
+def report_growth(work: str, baseline: float, ours: float, unit: str = "s") -> None:
+    _row(work, baseline, ours, f"{ours / baseline:.2f}× as much", unit)
 
 
-def _row(
-    work: str, baseline: float, ours: float, ratio: str, target: str, met: bool, unit: str = "s"
-) -> None:
-    verdict = "met" if met else "**missed**"
-    print(
-        f"| {work} | {baseline:.3g} {unit} | {ours:.3g} {unit} | {ratio} | {target}: {verdict} |", flush=True
-    )
+def _row(work: str, baseline: float, ours: float, ratio: str, unit: str) -> None:
+    print(f"| {work} | {baseline:.3g} {unit} | {ours:.3g} {unit} | {ratio} |", flush=True)

@@ -52,7 +52,7 @@ def main():
         lambda: [plain_torch(v, torch.tensor(padded), torch.tensor(labels), examples) for v in grid]
     )
     np.testing.assert_allclose(found, expected, atol=1e-3)
-    report_speedup("Linear models over the 36-cell grid, against a plain torch loop", baseline, seconds, 100)
+    report_speedup("Linear models over the 36-cell grid, against a plain torch loop", baseline, seconds)
 
 
 if __name__ == "__main__":

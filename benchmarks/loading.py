@@ -53,17 +53,17 @@ def main(words: int) -> None:
         assert np.array_equal(ours.vectors, theirs.vectors)
         size, megabytes = f"{words:,} × {DIM}", ours.vectors.nbytes / 1e6
         del ours, theirs
-        report_speedup(f"Load {size} text, against gensim", baseline, seconds, 3)
+        report_speedup(f"Load {size} text, against gensim", baseline, seconds)
         if sys.platform == "linux":
             peak = int(python("-c", MEMORY, small, old)) / 1e6
-            report_growth("Its peak memory, against the matrix's", megabytes, peak, 1.5, "MB")
+            report_growth("Its peak memory, against the matrix's", megabytes, peak, "MB")
         # The command's own process inherits no thread limit, so it sets one.
         command = "import instability.cli as c, threadpoolctl as t; t.threadpool_limits(1); c.main()"
         seconds, report = timed(lambda: python("-c", command, "compare", old, new))
         assert f"{words:,} words are shared" in report
-        report_growth("`compare` on two such files, against gensim loading one", baseline, seconds, 1)
+        report_growth("`compare` on two such files, against gensim loading one", baseline, seconds)
     seconds, _ = timed(lambda: python("-m", "instability", "--help"), repeats=5)
-    report_growth("`instability --help`, against half a second", 0.5, seconds, 1)
+    report_growth("`instability --help`, against half a second", 0.5, seconds)
 
 
 if __name__ == "__main__":

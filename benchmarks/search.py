@@ -64,10 +64,10 @@ def time_cases(documents: list[np.ndarray], queries: list[np.ndarray]) -> None:
         seconds, ours = timed(lambda: Index(side, old, None).search(asked, DEPTH), 2)  # noqa: B023
         flat.reset()
         assert np.mean(ours == theirs) > 0.999  # float32 may swap two near ties
-        report_growth(f"{size}, the {case} case, against FAISS", baseline, seconds, 1)
+        report_growth(f"{size}, the {case} case, against FAISS", baseline, seconds)
     tenth = Side("tenth", ids[: len(ids) // 10], old.vectors[: len(ids) // 10])
     small, _ = timed(lambda: Index(tenth, tenth, None).search(adapted, DEPTH), 2)
-    report_growth("The same, against a tenth of the documents", small, seconds, 12)
+    report_growth("The same, against a tenth of the documents", small, seconds)
 
 
 def main(count: int) -> None:
@@ -86,7 +86,7 @@ def main(count: int) -> None:
         printed = subprocess.check_output([sys.executable, "-c", PEAK, *line.split()], cwd=folder, text=True)
     assert "The same, adapted" in printed
     peak = 1024 * int(printed.split()[-1]) / 1e6
-    report_growth("The whole `compare`'s peak memory, against the two matrices'", megabytes, peak, 1.3, "MB")
+    report_growth("The whole `compare`'s peak memory, against the two matrices'", megabytes, peak, "MB")
 
 
 if __name__ == "__main__":

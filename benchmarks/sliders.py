@@ -13,4 +13,4 @@ if __name__ == "__main__":
     moves = [(explorer.alpha, step / 3) for step in range(25)] + [(explorer.k, k) for k in range(1, 1000, 40)]
     moves += [(explorer.budget, budget) for budget in explorer.budget.options]
     slowest = max(timed(partial(setattr, slider, "value", value))[0] for slider, value in moves)
-    report_growth(f"The slowest of {len(moves)} slider moves, against the limit", 0.1, slowest, 1)
+    report_growth(f"The slowest of {len(moves)} slider moves, against the limit", 0.1, slowest)

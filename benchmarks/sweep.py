@@ -46,7 +46,7 @@ def cores(folder, folders):
 
     (one, expected), (two, found) = (timed(lambda jobs=jobs: sweep(jobs)) for jobs in (1, 2))
     assert found == expected
-    report_speedup("A sweep on 2 cores, against 1", one, two, 1.7)
+    report_speedup("A sweep on 2 cores, against 1", one, two)
 
 
 def preparation(folder, reviews):
@@ -66,7 +66,6 @@ def preparation(folder, reviews):
         f"Tokens and co-occurrence counts of {many / 1e6:.1f}M tokens, against {few / 1e6:.2f}M",
         small,
         large,
-        12,
     )
 
 

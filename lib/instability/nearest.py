@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 
 from instability.embedding import magnitude, unit_rows
-from instability.machine import onednn
 from instability.machine.device import to_device, to_numpy
 
 # A block's scores stay in the processor's cache. A GPU wants larger ones.
 _QUERIES_AT_ONCE, _DOCUMENTS_AT_ONCE, _DOCUMENTS_ON_A_DEVICE = 1024, 2048, 2**16
 # BLAS sums a ragged edge in another order, which would split the tie between two equal documents.
 _EVEN_WIDTH = 64
-# In multiplications. It is higher than for the measures, where a sweep shares one import among many products.
-_WORTH_IMPORTING_TORCH = 10**11
 
 
 def nearest(
@@ -39,12 +36,10 @@ def nearest(
     rows = np.arange(len(documents)) if rows is None else rows
     k = min(k, len(rows))
     step = max(k, _DOCUMENTS_AT_ONCE if device in (None, "cpu") else _DOCUMENTS_ON_A_DEVICE)
-    is_large = queries.size * len(rows) >= _WORTH_IMPORTING_TORCH
-    product = onednn.quickest_product(is_large and device is None)
     unit = to_device(_unit_float32(queries.copy()), device)
     bars = _by_position(barred, rows, len(documents))
     rankings = [
-        _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device, product)
+        _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device)
         for start in range(0, len(queries), _QUERIES_AT_ONCE)
     ]
     scale = magnitude(documents) if score == "dot" else None
@@ -91,10 +86,8 @@ def _blocks(
 class _Ranking:
     """The best documents so far. Only scores above a query's k-th are looked at, and they soon become rare."""
 
-    def __init__(
-        self, queries: Any, k: int, bars: np.ndarray, device: str | None, product: onednn.Product
-    ) -> None:
-        self.queries, self.k, self.device, self.product = queries, k, device, product
+    def __init__(self, queries: Any, k: int, bars: np.ndarray, device: str | None) -> None:
+        self.queries, self.k, self.device = queries, k, device
         self.bars = np.ascontiguousarray(bars[(bars[:, 0] >= 0) & (bars[:, 0] < len(queries))].T)
         self.scores = np.full((len(queries), k), -np.inf, np.float32)
         self.positions = np.zeros((len(queries), k), np.int64)
@@ -102,7 +95,7 @@ class _Ranking:
         self.found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def add(self, block: Any, start: int, count: int) -> None:
-        scores = self.product(self.queries, block)
+        scores = self.queries @ block.T
         scores[:, count:] = -np.inf
         asking, barred = self.bars[:, slice(*np.searchsorted(self.bars[1], [start, start + count]))]
         if len(barred):

@@ -3,6 +3,7 @@
 import dis
 import re
 import shlex
+from importlib.metadata import version
 
 import nbformat
 import numpy as np
@@ -124,7 +125,7 @@ def test_a_parameter_with_no_effect_is_named_but_a_whole_params_file_is_not(monk
 def test_a_downloads_parameters_cell_repeats_the_run(profile, changes):
     params = load_params(profile, changes)
     source = with_values(parameters_cell("measures"), WholeStudy(params))
-    assert f"dims = {list(params.dims)}" in source
+    assert f"dims = {list(params.dims)}" in source and f"instability {version('instability')}." in source
     assert not open_study(after_running(source)).params.differences(params)
 
 

@@ -4,21 +4,15 @@ import numpy as np
 import pytest
 
 import instability as ins
-from instability.machine import onednn
 from instability.measures import float32, measure_all
 from instability.measures.displacement import word_displacements
 from instability.measures.eigenspace import prepare_anchors
 from instability.measures.pair import Matrix, Pair
 
 
-@pytest.fixture(params=["numpy", "onednn"])
-def all_is_large(request, monkeypatch):
-    def switch_on():
-        monkeypatch.setattr(float32, "WORTH_THE_CARE", 0)
-        monkeypatch.setattr(float32, "_WORTH_IMPORTING_TORCH", 0 if request.param == "onednn" else np.inf)
-        monkeypatch.setattr(onednn, "beats_numpy", onednn.has_onednn)
-
-    return switch_on
+@pytest.fixture
+def all_is_large(monkeypatch):
+    return lambda: monkeypatch.setattr(float32, "WORTH_THE_CARE", 0)
 
 
 def related(noise=0.3, mean=0):

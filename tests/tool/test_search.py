@@ -11,7 +11,6 @@ from scipy.stats import ortho_group, ttest_1samp, ttest_rel
 
 import instability as ins
 from instability import nearest as nearest_module
-from instability.machine import onednn
 from instability.nearest import nearest
 from instability_sections.search.analysis import search_cells, slope_over_queries, swaps_of
 from instability_tool.readers.search_files import read_qrels, read_texts_by_id
@@ -45,7 +44,7 @@ def their_scores(results, qrels, measure):
     return np.array([found[query] for query in qrels])
 
 
-@pytest.mark.parametrize("device", [None, "oneDNN", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("device", [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("order", ["random", "improving", "repeated"])
 def test_search_is_exact_and_ties_go_to_the_earlier_row(monkeypatch, device, order):
     for name, count in {
@@ -54,10 +53,6 @@ def test_search_is_exact_and_ties_go_to_the_earlier_row(monkeypatch, device, ord
         "_DOCUMENTS_ON_A_DEVICE": 64,
     }.items():
         monkeypatch.setattr(nearest_module, name, count)
-    if device == "oneDNN":
-        device = None
-        monkeypatch.setattr(nearest_module, "_WORTH_IMPORTING_TORCH", 0)
-        monkeypatch.setattr(onednn, "beats_numpy", onednn.has_onednn)
     documents, queries = DOCUMENTS, QUERIES[:20]
     if order == "improving":
         documents, queries = DOCUMENTS[plain_search(QUERIES[:1], DOCUMENTS, 600)[0, ::-1]], QUERIES[:1]

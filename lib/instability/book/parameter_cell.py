@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ def with_values(source: str, study: Study) -> str:
     comments = dict.fromkeys(["profile"]) | {match[1]: match[2] for match in found}
     comments.pop("params_version", None)
     lines = ["# Parameters of this run. Any key of a params file may be added."]
+    lines.append(f"# It runs with the version that built it: instability {version('instability')}.")
     for name in dict.fromkeys([*comments, *changed]):
         value, comment = getattr(params, name), comments.get(name)
         text = _literal(value)

@@ -7,7 +7,6 @@ import numpy as np
 from instability.alignment import rotation_from_cross
 from instability.errors import InputError
 from instability.machine.device import to_device
-from instability.measures import float32
 from instability.measures.pair import Pair, row_dots
 
 # Float32 leaves a cosine about 1e-7 out, which is too much of a smaller distance. It cannot square tiny rows.
@@ -22,8 +21,7 @@ def word_displacements(pair: Pair) -> np.ndarray:
         return 0 * lengths
     rotation = rotation_from_cross(pair.cross.T)
     if pair.x.is_large and pair.y.is_large:
-        product = float32.product_for(pair.rows * rotation.size)
-        aligned = product(pair.y.rough, rotation.T.astype(np.float32))
+        aligned = pair.y.rough @ rotation.astype(np.float32)
         distances = 1 - row_dots(pair.x.rough, aligned) / lengths
         again = np.flatnonzero((distances < _LEAST_ROUGH_DISTANCE) | (lengths < _LEAST_ROUGH_LENGTH))
         distances[again] = (

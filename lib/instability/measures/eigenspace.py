@@ -62,8 +62,7 @@ def residuals(pair: Pair, anchors: Anchors) -> np.ndarray:
     directions = to_device(anchors.directions, pair.device)
     work = pair.x.values.shape[1] * pair.rows * len(anchors.strengths)
     if pair.device is None and work >= float32.WORTH_THE_CARE and pair.is_well_conditioned:
-        product = float32.product_for(work)
-        rough = _residuals(pair, *(product(anchors.rough_rows, side.rough.T).T for side in (pair.x, pair.y)))
+        rough = _residuals(pair, *((anchors.rough_rows @ side.rough).T for side in (pair.x, pair.y)))
         smallest = np.argsort(rough)[:_CHECKED]
         if np.allclose(rough[smallest], exactly(directions[:, smallest]), rtol=_TOLERANCE, atol=0):
             return rough

@@ -4,19 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from instability.machine import onednn
-
 # In multiplications. Smaller products are done in float64.
-WORTH_THE_CARE, _WORTH_IMPORTING_TORCH = 10**8, 10**9
+WORTH_THE_CARE = 10**8
 # Float32 holds every whole number up to this one.
 EXACT_UP_TO = 2**24
 _LARGEST_CODE, _ROWS_AT_ONCE = 255, 256
 _FLOAT = np.finfo(np.float32)
-
-
-def product_for(multiplications: int) -> onednn.Product:
-    """The quickest way to `a @ b.T`, for this much work in all."""
-    return onednn.quickest_product(multiplications >= _WORTH_IMPORTING_TORCH)
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,6 @@ def exact_cross(x: Codes, y: Codes) -> np.ndarray:
     """XᵀY of their numbers, in float64. Each block has so few rows that no sum in it is rounded."""
     rows = EXACT_UP_TO // (x.largest * y.largest)
     total = np.zeros((x.numbers.shape[1], y.numbers.shape[1]))
-    product = product_for(len(x.numbers) * total.size)
     for start in range(0, len(x.numbers), rows):
-        total += product(x.numbers[start : start + rows].T, y.numbers[start : start + rows].T)
+        total += x.numbers[start : start + rows].T @ y.numbers[start : start + rows]
     return total

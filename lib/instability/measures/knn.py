@@ -11,12 +11,13 @@ from instability.errors import InputError
 from instability.machine.device import to_device, to_numpy
 from instability.measures import float32
 from instability.measures.pair import Matrix, Pair
-from instability.measures.shortlists import GROUPS, quick_neighbours
 
 # Cosines this close are tied, and tied words rank in row order. It is well above float32's rounding,
 # so a scaled or rotated copy of a quantized matrix breaks its many ties in the same way.
 TIE_TOLERANCE = 1e-6
 _BLOCK_ENTRIES = 2**23
+# Up to this k, a short list from the float32 search is quicker than ranking whole rows.
+_FEW_NEIGHBOURS = 32
 _FEWEST_BLOCK_ROWS = 128  # thinner products are bound by memory, not arithmetic
 
 
@@ -41,7 +42,7 @@ def _cosine_rows(
     device = matrix.device
     zero_rows = to_device(np.flatnonzero(matrix.row_norms == 0), device)
     lengths = np.where(matrix.row_norms == 0, 1, matrix.row_norms)
-    cosines_of = _cosines(matrix, lengths, len(queries))
+    cosines_of = _cosines(matrix, lengths)
     block = max(_BLOCK_ENTRIES // len(lengths), _FEWEST_BLOCK_ROWS)
     for start in range(0, len(queries), block):
         own = to_device(queries[start : start + block], device)
@@ -50,14 +51,13 @@ def _cosine_rows(
         yield from _short_lists(cosines, k) if device else ((None, row) for row in cosines)
 
 
-def _cosines(matrix: Matrix, lengths: np.ndarray, queries: int) -> Callable[[Any], Any]:
+def _cosines(matrix: Matrix, lengths: np.ndarray) -> Callable[[Any], Any]:
     """What gives some rows' cosines with all rows, to float64's precision."""
     if matrix.codes and lengths.max() ** 2 < float32.EXACT_UP_TO:
         codes = matrix.codes.numbers
-        product = float32.product_for(queries * codes.size)
 
         def from_codes(own: np.ndarray) -> np.ndarray:
-            cosines = product(codes[own], codes) * (1 / lengths)
+            cosines = codes[own] @ codes.T * (1 / lengths)
             return np.multiply(cosines, 1 / lengths[own, None], out=cosines)
 
         return from_codes
@@ -99,8 +99,12 @@ def _neighbours(matrix: Matrix, queries: np.ndarray, k: int) -> np.ndarray:
     asked, found = _last_search.get(matrix, (queries, np.empty((0, 0))))
     if found.shape[1] == k and np.array_equal(asked, queries):
         return found
-    if matrix.device is None and 4 * k <= GROUPS and np.count_nonzero(matrix.row_norms[:GROUPS]) > k:
-        found = quick_neighbours(matrix.values, matrix.row_norms, queries, k, TIE_TOLERANCE)
+    if (
+        matrix.device is None
+        and len(queries)
+        and k <= _FEW_NEIGHBOURS < np.count_nonzero(matrix.row_norms) / 4
+    ):
+        found = few_neighbours(matrix, queries, k)
         if (unsettled := found[:, 0] < 0).any():
             found[unsettled] = nearest_neighbours(matrix, queries[unsettled], k)
     else:

@@ -14,7 +14,6 @@ import torch
 from instability.data.models import model_settings, require_dense
 from instability.errors import InputError
 from instability.machine.device import to_device, to_numpy
-from instability.models.fast_layers import speed_up
 from instability.models.loop import batches_by_length
 
 _BATCH = 64
@@ -63,7 +62,6 @@ class Encoder:
                 for part, place in _transformers(module, folder / path):
                     _require_whole(part.auto_model, part.tokenizer, place)
                     part.tokenizer.pad_token = part.tokenizer.pad_token or part.tokenizer.eos_token
-        speed_up(self._model, device)
 
     def encode(self, texts: Sequence[str], role: str | None = None, prompt: str | None = None) -> np.ndarray:
         """(n, width). `role` is "query" or "document". A `prompt` replaces the model's own for that role."""

@@ -9,7 +9,6 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, logging
 
 from instability.errors import InputError
 from instability.machine.device import make_torch_repeatable, to_device, to_numpy
-from instability.models.fast_layers import speed_up
 from instability.models.loop import batches_by_length
 
 _BATCH, _LONGEST = 32, 256
@@ -50,7 +49,7 @@ def layer_states(
         "input_ids"
     ]
     sentences = [[start, *(ids or [start])] for ids in pieces]
-    speed_up(model, device).to(device).eval()
+    model.to(device).eval()
     for members in batches_by_length(np.array(list(map(len, sentences))), np.arange(len(texts)), _BATCH):
         ids = to_device(np.array([sentences[i] for i in members], np.int64), device)
         with torch.no_grad():

@@ -11,7 +11,6 @@ from transformers import BertConfig, BertForMaskedLM
 
 from instability.errors import InputError
 from instability.machine.device import to_device
-from instability.models.fast_layers import speed_up
 from instability.models.loop import build, fit
 from instability_sections.bert.models.wordpiece import CLS, MASK, SEP, SPECIAL
 
@@ -71,7 +70,7 @@ def new_bert(
         # CUDA's fused attention has no deterministic backward pass.
         attn_implementation="sdpa" if device == "cpu" else "eager",
     )
-    model = speed_up(build(lambda: BertForMaskedLM(config), seed, device), device)
+    model = build(lambda: BertForMaskedLM(config), seed, device)
     if attention == "local":
         model.bert.register_forward_pre_hook(_favour_near_pieces, with_kwargs=True)
     return model
