@@ -16,8 +16,6 @@ from instability.measures.pair import Matrix, Pair
 # so a scaled or rotated copy of a quantized matrix breaks its many ties in the same way.
 TIE_TOLERANCE = 1e-6
 _BLOCK_ENTRIES = 2**23
-# Up to this k, a short list from the float32 search is quicker than ranking whole rows.
-_FEW_NEIGHBOURS = 32
 _FEWEST_BLOCK_ROWS = 128  # thinner products are bound by memory, not arithmetic
 
 
@@ -99,16 +97,7 @@ def _neighbours(matrix: Matrix, queries: np.ndarray, k: int) -> np.ndarray:
     asked, found = _last_search.get(matrix, (queries, np.empty((0, 0))))
     if found.shape[1] == k and np.array_equal(asked, queries):
         return found
-    if (
-        matrix.device is None
-        and len(queries)
-        and k <= _FEW_NEIGHBOURS < np.count_nonzero(matrix.row_norms) / 4
-    ):
-        found = few_neighbours(matrix, queries, k)
-        if (unsettled := found[:, 0] < 0).any():
-            found[unsettled] = nearest_neighbours(matrix, queries[unsettled], k)
-    else:
-        found = nearest_neighbours(matrix, queries, k)
+    found = nearest_neighbours(matrix, queries, k)
     _last_search[matrix] = queries, found
     return found
 
