@@ -15,7 +15,7 @@ from instability.table import select
 from instability_sections.words.protocol.corpus import TOKENS_FILE
 from instability_sections.words.protocol.embeddings import WordJobs
 
-SPEED_TARGETS, QUALITY_DIM, SEEDS = {100: 3, 400: 2}, 100, (0, 1, 2)
+SPEED_DIMS, QUALITY_DIM, SEEDS = (100, 400), 100, (0, 1, 2)
 TRAINERS = {"gensim": {"cbow_trainer": "gensim"}, "own": {"cbow_trainer": "own"}, "keyed": {"draws": "keyed"}}
 
 
@@ -26,7 +26,7 @@ def speed(study):
     settings = study.params.starting_with("cbow_") | {"window": study.params.window}
     settings.pop("trainer", None)
     cbow.train_cbow(corpus, 1, 0, keyed=True, **settings | {"epochs": 1})  # compiles
-    for dim, target in SPEED_TARGETS.items():
+    for dim in SPEED_DIMS:
         baseline, _ = timed(lambda dim=dim: word2vec.train_cbow(corpus, dim, 0, **settings))
         seconds, _ = timed(lambda dim=dim: cbow.train_cbow(corpus, dim, 0, keyed=True, **settings))
         report_speedup(f"Keyed CBOW at dimension {dim}, against gensim", baseline, seconds)

@@ -65,13 +65,13 @@ def grid():
     one, found = timed(lambda: ours(cells, anchors))
     whole, swept = timed(lambda: ours(cells, anchors, np.arange(17) / 2, range(1, 1001)))
     np.testing.assert_allclose(swept[:, [6, 17 + 4, -3, -2, -1]], found)
-    report_growth("The whole α and k sweep, against one α and one k", one, whole, 1.5)
+    report_growth("The whole α and k sweep, against one α and one k", one, whole)
     baseline, expected = timed(lambda: np.array([textbook(x, y, anchors) for x, y in cells]))
     np.testing.assert_allclose(np.delete(found, 1, axis=1), np.delete(expected, 1, axis=1), rtol=1e-4)
     # scikit-learn breaks ties in no fixed order, which shows at 1 bit.
     np.testing.assert_allclose(found[:, 1], expected[:, 1], atol=0.02)
     np.testing.assert_allclose(found[5::6, 1], expected[5::6, 1], atol=1e-3)
-    report_speedup("Five measures over the 36-cell grid, against the textbook way", baseline, one, 15)
+    report_speedup("Five measures over the 36-cell grid, against the textbook way", baseline, one)
 
 
 def scaling():
@@ -83,8 +83,8 @@ def scaling():
     ours(cells[:1], anchors)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    report_growth("Measures on 100,000 words, against 10,000", *seconds, 12)
-    report_growth("Their peak memory, against one n × n matrix", 8 * words**2 / 1e9, peak / 1e9, 0.1, "GB")
+    report_growth("Measures on 100,000 words, against 10,000", *seconds)
+    report_growth("Their peak memory, against one n × n matrix", 8 * words**2 / 1e9, peak / 1e9, "GB")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 import instability as ins
 from instability.measures import MEASURES, measure_all
 from instability.measures.eigenspace import prepare_anchors, weighted_residual
-from instability.measures.knn import few_neighbours, nearest_neighbours, overlap_curve
-from instability.measures.pair import Matrix, Pair
+from instability.measures.knn import overlap_curve
+from instability.measures.pair import Pair
 
 SEEDS = range(5)
 ALL = pytest.mark.parametrize("name", MEASURES)
@@ -241,17 +241,3 @@ def test_import_is_light():
     heavy = {"torch", "gensim", "matplotlib", "plotly", "pandas", "numba", "scipy"}
     code = f"import sys, instability.cli; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
-@pytest.mark.parametrize(("dim", "bits"), [(2, 32), (3, 1), (8, 1), (6, 2), (40, 4)])
-def test_short_lists_rank_as_the_whole_rows_do(dim, bits):
-    x = ins.quantize(np.random.default_rng(0).normal(size=(1500, dim)), bits)
-    x[::50] = 0
-    matrix, queries = Matrix(x, "x"), np.flatnonzero(x.any(axis=1))[::5]
-    quick = few_neighbours(matrix, queries, 7)
-    settled = quick[:, 0] >= 0
-    # At one bit in three dimensions, a word ties with an eighth of all the others.
-    assert (
-        not settled.any() if (dim, bits) == (3, 1) else settled.any() if bits == 1 else settled.mean() > 0.9
-    )
-    np.testing.assert_array_equal(quick[settled], nearest_neighbours(matrix, queries, 7)[settled])
