@@ -13,7 +13,7 @@ LIB, SECTIONS, TOOL = "instability", "instability_sections", "instability_tool"
 FRONT_DOOR = {LIB, f"{LIB}.cli", f"{LIB}.__main__"}
 # In lib/, a module imports from its own package, and from those before it.
 ORDER = [
-    *("errors", "machine", "embedding", "table"),
+    *("errors", "plugins", "machine", "embedding", "table"),
     *("quantization", "alignment", "nearest", "measures", "adapter"),
     *("data", "jobs", "models", "remedies", "stats", "plot", "study", "book"),
 ]
