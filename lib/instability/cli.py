@@ -27,7 +27,7 @@ _NO_MEMORY = (
 )
 
 app = typer.Typer(
-    help="WholeStudy how much a retrained embedding changes the models built on it.",
+    help="Study how much a retrained embedding changes the models built on it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -6,7 +6,7 @@ from typing import Any
 from instability.measures import MEASURES
 from instability_tool.distances import SIGNIFICANT
 from instability_tool.ranking import LEAST_FIDELITY_SHARE
-from instability_tool.report import Block, Heading, Listing, about_prompts, figure, interval
+from instability_tool.report import Block, Heading, Listing, about_prompts, interval, three_digits
 from instability_tool.search.text import about_served, recipe_name, served_caveats, served_name, served_table
 
 _ORIGINS = {
@@ -89,7 +89,7 @@ def ranking_table(report: Mapping[str, Any], in_full: bool) -> Listing:
             f"{served_name(candidate)}*" if candidate["poor"] else served_name(candidate),
             f"{candidate['memory']:,}",
             *(interval(candidate["task"][score]) for score in scores),
-            *(figure(candidate["measures"][name]) for name in names),
+            *(three_digits(candidate["measures"][name]) for name in names),
             f"{candidate['fidelity']:.0f}%",
         ]
         for candidate in report["candidates"]

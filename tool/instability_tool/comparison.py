@@ -1,64 +1,31 @@
 """`compare`: how much changes between two embeddings, for retrained models, frozen ones and search."""
 
-import os
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from instability.embedding import real_number, whole_number
 from instability.errors import InputError
 from instability.measures.pair import Pair
 from instability_tool.comparison_text import CASES, describe_comparison
 from instability_tool.distances import marked_measures, movers
-from instability_tool.endings import check_ending
 from instability_tool.evidence import Evidence
 from instability_tool.frozen import Frozen
 from instability_tool.gate import judge_thresholds
-from instability_tool.inputs import read_inputs
-from instability_tool.metrics import check_thresholds
-from instability_tool.outputs import check_outputs, vector_files, write_sides
-from instability_tool.reading import Reading
+from instability_tool.inputs import Inputs, read_inputs
+from instability_tool.options import CompareOptions, Options, takes
+from instability_tool.outputs import write_sides
 from instability_tool.report import Report
 from instability_tool.search.cases import search_effects
-from instability_tool.search.index import search_device
 from instability_tool.search.rules import score_name, scorings
-from instability_tool.sides import Shared, measured_words
+from instability_tool.sides import measured_words
 
 _NOTABLE_LENGTH_RATIO = 1.1
 
 
-def compare(
-    old: Any,
-    new: Any,
-    *,
-    reseed: Any = None,
-    task: Any = None,
-    queries: Any = None,
-    qrels: Any = None,
-    score: str | None = None,
-    exclude: Any = None,
-    fail_above: Mapping[str, float] | None = None,
-    anchors: tuple[Any, Any] | None = None,
-    write_adapter: str | os.PathLike | None = None,
-    write_vectors: str | os.PathLike | None = None,
-    words: Any = None,
-    texts: Any = None,
-    old_query_prompt: str | None = None,
-    old_document_prompt: str | None = None,
-    new_query_prompt: str | None = None,
-    new_document_prompt: str | None = None,
-    id_column: str | None = None,
-    vector_column: str | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    top: int = 10_000,
-    alpha: float = 3,
-    k: int = 5,
-    allow_pickle: bool = False,
-    device: str = "auto",
-) -> Report:
+@takes(CompareOptions)
+def compare(old: Any, new: Any, **keywords: Any) -> Report:
     """How much changes from `old` to `new`. Each embedding is anything that `load` takes.
 
     `reseed` is the old data trained with another seed, and gives the noise floor. `task` is a file of labelled
@@ -68,30 +35,29 @@ def compare(
     (old, new). The limits in `fail_above` are judged in the report's "gate". The result is the JSON report as a
     dict, and prints as the text report.
     """
-    reading = Reading.of(locals())
-    top, alpha, k = whole_number(top, "top", 1), real_number(alpha, "alpha"), whole_number(k, "k", 1)
-    if anchors is not None and (not isinstance(anchors, tuple | list) or len(anchors) != 2):
-        raise InputError("anchors must be a pair of embeddings: anchors=(old, new)")
-    thresholds = {} if fail_above is None else fail_above
-    check_thresholds(thresholds, task is not None, reseed is not None, queries is not None)
-    check_ending(write_adapter, "--write-adapter", ".npz")
-    sources = {"old": old, "new": new} | ({} if reseed is None else {"reseed": reseed})
-    sources |= {f"anchors[{i}]": anchor for i, anchor in enumerate(anchors or ())}
-    check_outputs([write_adapter, *vector_files(write_vectors)], [*sources.values(), *reading.files])
-    searching_on = search_device(device)
+    options = CompareOptions(**keywords)
+    options.protect([old, new])
+    inputs = read_inputs({"old": old, "new": new}, options, reseed=options.reseed, anchors=options.anchors)
+    report = comparison_of(inputs, options, options.fail_above)
+    if options.write_adapter is not None:
+        inputs.pairs[0].adapter.save(options.write_adapter)
+    write_sides(options.write_vectors, [*inputs.sides, *(inputs.queries.sides if inputs.queries else ())])
+    return report
 
-    inputs = read_inputs(sources, reading, searched=2)
-    sides, notes, asked = inputs.sides, inputs.notes, inputs.queries
-    before, after = sides[:2]
-    if reseed is not None and sides[2].dim != before.dim:
+
+def comparison_of(inputs: Inputs, options: Options, thresholds: Mapping[str, float] | None = None) -> Report:
+    """The report on one pair that is already read, or made. Of `options`, only the measures' settings count."""
+    (shared,), notes, asked, reseeded = inputs.pairs, list(inputs.notes), inputs.queries, inputs.reseed
+    before, after, alpha, k = shared.old, shared.new, options.alpha, options.k
+    if reseeded and reseeded.dim != before.dim:
         raise InputError(
-            f"{sides[2].name} has dimension {sides[2].dim} and {before.name} has {before.dim}. "
+            f"{reseeded.name} has dimension {reseeded.dim} and {before.name} has {before.dim}. "
             "The noise floor needs the old data and settings, with only the seed changed."
         )
-    measured = measured_words(sides, top, k, notes, required=asked is None)
-    shared, reseeded = Shared(before, after), None if reseed is None else sides[2]
-    anchor_sides = sides[-2:] if anchors else sides[:2]
-    measures = marked_measures(before, after, reseeded, anchor_sides, measured, alpha, k) if measured else {}
+    sides = [side for side in (before, after, reseeded, *inputs.anchors) if side]
+    measured = measured_words(sides, options.top, k, notes, required=asked is None)
+    anchors = inputs.anchors or inputs.sides
+    measures = marked_measures(before, after, reseeded, anchors, measured, alpha, k) if measured else {}
     if reseeded and not any(found["reseed"] is not None for found in measures.values()):
         if measures:
             notes.append(
@@ -109,7 +75,7 @@ def compare(
             "a frozen model with a bias or a threshold does not."
         )
     scored = scorings(sides[:2]) if asked else []
-    searches = [search_effects(shared, asked, adapter, each, k, searching_on) for each in scored if asked]
+    searches = [search_effects(shared, asked, adapter, each, k, inputs.device) for each in scored if asked]
     if len(scored) > 1:
         notes.append(
             "The documents' lengths are uneven, so search is reported by cosine and by dot product, and a threshold "
@@ -125,7 +91,7 @@ def compare(
         "old": before.facts(),
         "new": after.facts(),
         "reseed": reseeded and reseeded.facts(),
-        "settings": {"alpha": alpha, "k": k, "anchors": [side.name for side in anchor_sides]},
+        "settings": {"alpha": alpha, "k": k, "anchors": [side.name for side in anchors]},
         "words": {
             "shared": len(shared.words),
             "measured": len(measured),
@@ -148,12 +114,9 @@ def compare(
         "notes": notes,
     }
     evidence = Evidence(
-        content, frozen, reseeded, anchor_sides, measured, successors, asked, scored, searching_on
+        content, frozen, reseeded, anchors, measured, successors, asked, scored, inputs.device
     )
-    content["gate"] = judge_thresholds(evidence, thresholds)
-    if write_adapter is not None:
-        adapter.save(write_adapter)
-    write_sides(write_vectors, [before, after, *(asked.sides if asked else ())])
+    content["gate"] = judge_thresholds(evidence, thresholds or {})
     query_rows = [
         row | {"case": row["case"] + suffix}
         for suffix, (_, rows) in zip(("", " by dot"), searches, strict=False)

@@ -5,7 +5,16 @@ from typing import Any
 
 from instability.measures import MEASURES
 from instability_tool.distances import SIGNIFICANT
-from instability_tool.report import WIDTH, Block, Heading, Listing, about_prompts, figure, interval, shown
+from instability_tool.report import (
+    WIDTH,
+    Block,
+    Heading,
+    Listing,
+    about_prompts,
+    interval,
+    shown,
+    three_digits,
+)
 from instability_tool.search.text import describe_search
 from instability_tool.sides import LARGE_MEAN_SHARE
 
@@ -55,7 +64,7 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
         yield f"The old model's accuracy is {interval(task['old_accuracy'])}. {task_against_floor(task)}"
         if any(example["retrained"] != example["old"] for example in task.get("examples", ())):
             yield Heading("What flips after retraining, from right to wrong first")
-            yield flips_table(report, *((50, 200) if in_full else (3, 44)))
+            yield examples_table(report, *((50, 200) if in_full else (3, 44)))
             yield classes_table(report, 50 if in_full else 3)
     if words["moved"]:
         yield Heading("Words that moved most (cosine distance after alignment), and their neighbours")
@@ -78,7 +87,9 @@ def _verdict(check: Mapping[str, Any]) -> str:
     if check["void"]:
         return f"{found} CANNOT JUDGE against {check['limit']:g}. {check['warning']}"
     unrelated = (
-        "" if check.get("unrelated") is None else f" Unrelated vectors give {figure(check['unrelated'])}."
+        ""
+        if check.get("unrelated") is None
+        else f" Unrelated vectors give {three_digits(check['unrelated'])}."
     )
     return f"{found} is not above {check['limit']:g}.{unrelated}"
 
@@ -107,7 +118,7 @@ def measures_table(report: Mapping[str, Any]) -> Listing:
         [
             MEASURES[name].label,
             "high" if found["higher_is_stable"] else "low",
-            *(figure(found[key]) for key in ("value", "unrelated", "reseed")),
+            *(three_digits(found[key]) for key in ("value", "unrelated", "reseed")),
             "–" if found["ratio"] is None else f"{found['ratio']:.2f}",
         ]
         for name, found in report["measures"].items()
@@ -164,7 +175,7 @@ def task_table(report: Mapping[str, Any]) -> Listing:
     return Listing(["Model", "Disagreement", "Negative flips", "Accuracy"], rows)
 
 
-def flips_table(report: Mapping[str, Any], count: int, width: int) -> Listing:
+def examples_table(report: Mapping[str, Any], count: int, width: int) -> Listing:
     flipped = [example for example in report["task"]["examples"] if example["retrained"] != example["old"]]
     flipped.sort(key=lambda example: example["old"] != example["label"])
     rows = [
@@ -204,7 +215,7 @@ def movers_table(report: Mapping[str, Any], count: int | None = None) -> Listing
     rows = [
         [
             shown(mover["word"], 120),
-            figure(mover["displacement"]),
+            three_digits(mover["displacement"]),
             *(
                 " · ".join(shown(word, 60) for word in mover[key])
                 for key in ("neighbours_old", "neighbours_new")
@@ -223,6 +234,6 @@ def _movers(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
         old, new = (
             ", ".join(shown(w, 28) for w in mover[key][:3]) for key in ("neighbours_old", "neighbours_new")
         )
-        word = f"{shown(mover['word'], 80)} ({figure(mover['displacement'])})"
+        word = f"{shown(mover['word'], 80)} ({three_digits(mover['displacement'])})"
         line = f"{word}: {old} → {new}"
         yield from [line] if len(line) <= WIDTH else [word, f"  before: {old}", f"  after:  {new}"]

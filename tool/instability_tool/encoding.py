@@ -58,10 +58,10 @@ class CachedEncoder:
     `prompts` holds the prompt that each kind of text got: "query", "document", or "text" where there is no search.
     """
 
-    def __init__(self, source: Any, device: str = "auto") -> None:
+    def __init__(self, source: Any, device: str = "auto", folders: Folders | None = None) -> None:
         if not sys.stderr.isatty():  # in a log or a notebook, the hub's progress bars pass for warnings
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        self.name, self._device, self._folders = os.fspath(source), device, Folders.of()
+        self.name, self._device, self._folders = os.fspath(source), device, folders or Folders.of()
         self.prompts: dict[str, str] = {}
         self._is_local = Path(source).expanduser().is_dir()
         self._folder = Path(source).expanduser() if self._is_local else HubModel(self.name).fetch()[0]

@@ -56,7 +56,6 @@ def _paths(inputs: Sequence[Any]) -> Iterator[Path]:
 
 
 def check_outputs(outputs: Sequence[Any], inputs: Sequence[Any]) -> None:
-    """Refuses, before any work, an output that would replace an input or another output."""
     paths = [Path(output) for output in outputs if output is not None]
     taken = list(_paths(inputs)) if paths else []
     for path in paths:

@@ -26,7 +26,7 @@ MOST_ACCURACY_LOSS = 3
 Candidates = dict[Size, dict[str, Any]]
 
 
-def measured(
+def with_measures(
     sizes: Sequence[Size], widest: Sequence[Side], words: list[str], alpha: float, k: int, with_fidelity: bool
 ) -> Candidates:
     """Each size's measures, with the `widest` pair as the anchors. With no `words` there are none."""
@@ -68,7 +68,7 @@ def _faithful(candidates: Candidates) -> set[Size]:
     return {size for size, candidate in candidates.items() if candidate["fidelity"] >= least}
 
 
-def by_measure(candidates: Candidates) -> Candidates:
+def ranked_by_measure(candidates: Candidates) -> Candidates:
     faithful = _faithful(candidates)
 
     def place(size: Size) -> tuple:
@@ -78,7 +78,7 @@ def by_measure(candidates: Candidates) -> Candidates:
     return {size: candidates[size] | {"poor": size not in faithful} for size in sorted(candidates, key=place)}
 
 
-def by_task(candidates: Candidates, probe: "Probe") -> Candidates:
+def ranked_by_task(candidates: Candidates, probe: "Probe") -> Candidates:
     """The order and "poor" come from the validation split, and the scores that are shown from the test split."""
     from instability.data.splits import VALID
     from instability_tool.probes import paired_p, share

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from tabulate import tabulate
+
 from instability.errors import printable
-from instability.machine.markup import table_markup
 
 FORMAT_VERSION = 1
 WIDTH = 98
@@ -37,7 +38,7 @@ class Listing:
 # A string is a paragraph. `describe(report, in_full)` gives the blocks, the title first.
 Block = Heading | Listing | str
 Describe = Callable[[Mapping[str, Any], bool], Iterable[Block]]
-Tabulate = Callable[[Mapping[str, Any]], Iterable[list]]
+CsvRows = Callable[[Mapping[str, Any]], Iterable[list]]
 
 
 def shown(text: str, longest: int | None = None) -> str:
@@ -46,7 +47,7 @@ def shown(text: str, longest: int | None = None) -> str:
     return printable(text)
 
 
-def figure(value: float | None) -> str:
+def three_digits(value: float | None) -> str:
     """Three significant digits, but no exponent for a large value and no digits of rounding error."""
     return "–" if value is None else f"{value:,.0f}" if value >= 100 else f"{round(value, 9):.3g}"
 
@@ -76,7 +77,7 @@ def about_prompts(report: Mapping[str, Any]) -> Iterator[Block]:
 class Report(dict[str, Any]):
     """The dict that `--json` prints. `print` gives the text report, and a notebook shows the full one."""
 
-    def __init__(self, command: str, content: Mapping[str, Any], describe: Describe, table: Tabulate) -> None:
+    def __init__(self, command: str, content: Mapping[str, Any], describe: Describe, table: CsvRows) -> None:
         super().__init__({"format_version": FORMAT_VERSION, "command": command, **content})
         self._describe, self._table = describe, table
 
@@ -113,16 +114,17 @@ def _as_text(block: Block) -> str:
         return f"\n{shown(block.text)}"
     if isinstance(block, str):
         return textwrap.indent(textwrap.fill(shown(block), WIDTH, break_on_hyphens=False), "  ")
-    rows = [[shown(cell) for cell in row] for row in (block.header, *block.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(f"    {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)
+    return textwrap.indent(tabulate(_cells(block), tablefmt="plain", disable_numparse=True), "    ")
 
 
 def _as_html(block: Block) -> str:
-    def tag(name: str, text: str) -> str:
-        return f"<{name}>{escape(shown(text))}</{name}>"
+    if isinstance(block, Heading):
+        return f"<h2>{escape(shown(block.text))}</h2>"
+    if isinstance(block, str):
+        return f"<p>{escape(shown(block))}</p>"
+    table = tabulate(_cells(block), "firstrow", "html", stralign=None, disable_numparse=True)  # it escapes
+    return f'<div class="ins-scroll" tabindex="0">{table}</div>'
 
-    if not isinstance(block, Listing):
-        return tag("p", block) if isinstance(block, str) else tag("h2", block.text)
-    header, *rows = ([escape(shown(field)) for field in row] for row in (block.header, *block.rows))
-    return table_markup(header, rows)
+
+def _cells(listing: Listing) -> list[list[str]]:
+    return [[shown(cell) for cell in row] for row in (listing.header, *listing.rows)]

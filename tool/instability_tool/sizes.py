@@ -58,7 +58,7 @@ def needs_scaling(pair: Shared) -> bool:
     return max(pair.length_ratio, 1 / pair.length_ratio) > MOST_LENGTH_RATIO
 
 
-def check_given(pairs: Sequence[Shared]) -> None:
+def _check_given(pairs: Sequence[Shared]) -> None:
     for pair in pairs:
         if pair.old.dim != pair.new.dim:
             raise InputError(
@@ -67,6 +67,50 @@ def check_given(pairs: Sequence[Shared]) -> None:
             )
         if sum(other.old.dim == pair.old.dim for other in pairs) > 1:
             raise InputError(f"Two pairs have dimension {pair.old.dim}. Give one pair for each dimension.")
+
+
+def sizes_to_try(
+    pairs: Sequence[Shared], budget: int, derive: str | None, fixed: tuple[int, int] | None, for_search: bool
+) -> dict[Shared, dict[int, set[int]]]:
+    """For each of `pairs`, the widest first, the precisions of each of its dimensions. `fixed` is among them."""
+    if derive:
+        by_dim = dict.fromkeys(_derived_dimensions(pairs[0], budget, fixed, for_search), pairs[0])
+    else:
+        _check_given(pairs)
+        by_dim = {pair.old.dim: pair for pair in pairs if pair.old.dim <= budget}
+    if not by_dim:
+        raise InputError(f"Nothing fits in {budget} bits a word: the least dimension is {pairs[-1].old.dim}.")
+    grid = {(dim, bits) for dim in by_dim for bits in PRECISIONS if dim * bits <= budget}
+    if (
+        for_search
+    ):  # quality decides, so a size that could have both more dimensions and more bits is left out
+        could_be_wider = {(dim, bits) for dim, bits in grid for d, b in grid if d > dim and b == bits}
+        could_be_finer = {(dim, bits) for dim, bits in grid for d, b in grid if d == dim and b > bits}
+        grid -= could_be_wider & could_be_finer
+    if fixed:
+        if fixed[0] not in by_dim:
+            raise InputError(
+                f"These embeddings do not give dimension {fixed[0]}; they give {sorted(by_dim)}."
+            )
+        grid.add(fixed)
+    return {
+        pair: {dim: {bits for d, bits in grid if d == dim} for dim in by_dim if by_dim[dim] is pair}
+        for pair in pairs
+    }
+
+
+def _derived_dimensions(
+    pair: Shared, budget: int, fixed: tuple[int, int] | None, for_search: bool
+) -> list[int]:
+    """The largest that fits at each precision."""
+    widest, least = min(pair.old.dim, pair.new.dim), 1
+    if for_search:
+        # An index needs no more of the old side than its own dimensions. In one dimension every cosine is 1 or −1.
+        widest, least = pair.new.dim, min(budget, 2)
+    fitting = [budget // bits for bits in PRECISIONS if bits * least <= budget]
+    if fixed:
+        fitting.append(fixed[0])
+    return sorted({min(dim, widest) for dim in fitting})
 
 
 def sizes_of(

@@ -15,7 +15,6 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from instability.machine.layout import project_root
-from instability.machine.markup import table_markup
 from instability.plot.style import Look
 
 # Draws on the axes that it is given.
@@ -136,8 +135,13 @@ def table_of(
         shown = shown.mask(bold, "<b>" + shown + "</b>")
     if small is not None:
         shown += small.map(lambda line: f"<small>{text(line)}</small>" if line else "")
-    rows = ([name(head)] * index + fields for head, *fields in shown.itertuples())
-    return table_markup([""] * index + list(map(name, frame.columns)), rows, named_rows=index)
+    # pandas' own HTML spells out line breaks, and tabulate's has no headings for rows.
+    heads = [f"<th>{name(head)}</th>" if index else "" for head in ("", *frame.index)]
+    lines = [[f"<th>{name(column)}</th>" for column in frame.columns]]
+    lines += ([f"<td>{field}</td>" for field in fields] for fields in shown.to_numpy())
+    header, *rows = (f"<tr>{head}{''.join(fields)}</tr>" for head, fields in zip(heads, lines, strict=True))
+    body = f"<thead>{header}</thead><tbody>{''.join(rows)}</tbody>"
+    return f'<div class="ins-scroll" tabindex="0"><table class="ins-table">{body}</table></div>'
 
 
 def estimates_table(frame: pd.DataFrame, specs: Mapping[str, str], caption: str) -> Html:

@@ -11,7 +11,7 @@ from instability.plot.page import Html, figure, table
 from instability.plot.panels import lines, points
 from instability.plot.style import BLUE, GREEN, GREY, ORANGE, Look, looks
 from instability_tool.choice_text import poor_quality, ranking_table
-from instability_tool.comparison_text import CASES, classes_table, flips_table
+from instability_tool.comparison_text import CASES, classes_table, examples_table
 from instability_tool.report import Listing
 from instability_tool.search.text import about_served, search_table, searches, served_name, served_table
 
@@ -59,7 +59,7 @@ def flips_tables(report: Mapping[str, Any], origin: str) -> Html | None:
     shown = report_table(
         classes, f"The classes with the most flips after retraining, and their accuracy. {origin}"
     )
-    if not (examples := flips_table(report, 10, 200)).rows:
+    if not (examples := examples_table(report, 10, 200)).rows:
         return shown
     listed = report_table(examples, "Examples that flip after retraining, from right to wrong first.")
     return Html(shown.markup + listed.markup, shown.summary)

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
 from instability.study.fields import AS_LIST, PATHS, Natural
 from instability_sections.measures.params import MeasureParams
-
-if TYPE_CHECKING:
-    pass
-
 
 Place = Annotated[str, PATHS]
 Prompts = Annotated[tuple[str, ...], AS_LIST]
@@ -60,6 +56,9 @@ class CompareParams(MeasureParams):
         for key in ("old", "new", "reseed", "words", "texts", "queries", "qrels", "exclude"):
             if getattr(self, f"compare_{key}") and not (self.compare_old and self.compare_new):
                 raise ValueError(f"compare_{key} is set, so both compare_old and compare_new must be")
+        for key in ("compare_qrels", "compare_exclude"):
+            if getattr(self, key) and not self.compare_queries:
+                raise ValueError(f"{key} needs compare_queries")
         for key in ("compare_query_prompts", "compare_document_prompts"):
             if len(getattr(self, key)) not in (0, 2):
                 raise ValueError(f"{key} takes two prompts, the old encoder's and the new one's")

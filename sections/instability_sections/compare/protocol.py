@@ -1,9 +1,6 @@
 """What the chapter on your own embeddings works on: the user's files, or else the study's first algorithm."""
 
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +17,11 @@ from instability_sections.compare.params import CompareParams
 from instability_sections.words.analysis.inside import origin_of
 from instability_sections.words.protocol.embeddings import WordJobs
 from instability_sections.words.protocol.sentences import task_jobs
-from instability_tool.choice import choose
-from instability_tool.comparison import compare
+from instability_tool.choice import choice_of, choose
+from instability_tool.comparison import compare, comparison_of
 from instability_tool.encoding import is_encoder
+from instability_tool.inputs import read_inputs
+from instability_tool.options import ChooseOptions
 from instability_tool.readers.vectors import file_and_part
 
 _FILE_KEYS = ("old", "new", "reseed", "task", "words", "texts", "qrels")
@@ -108,34 +107,6 @@ def _located(params: CompareParams, name: str) -> str | None:
     return (str(path) if path.exists() else name) if name else None
 
 
-@contextmanager
-def _folders_in_use(params: CompareParams) -> Iterator[None]:
-    """`compare` finds its cache and the built-in data by the environment."""
-    folders, before = params.folders, dict(os.environ)
-    ours = {"INSTABILITY_CACHE": str(folders.cache), "INSTABILITY_DATA": str(folders.data or "")}
-    os.environ.update(ours)
-    try:
-        yield
-    finally:
-        for name in ours:
-            del os.environ[name]
-        os.environ.update({name: before[name] for name in ours if name in before})
-
-
-@contextmanager
-def _options_as_parameters(params: CompareParams) -> Iterator[None]:
-    """A message of `compare` offers its command's options, and a notebook has parameters in their place."""
-
-    def parameter(option: re.Match[str]) -> str:
-        name = re.sub(r"^(?:old|new)_(\w+_prompt)$", r"\1s", option[1].replace("-", "_"))
-        return next((key for key in (f"compare_{name}", name) if hasattr(params, key)), option[0])
-
-    try:
-        yield
-    except InputError as error:
-        raise InputError(re.sub(r"(?<!\S)--([a-z]+(?:-[a-z]+)*)", parameter, str(error))) from None
-
-
 def _short_names(params: CompareParams) -> dict[str, str]:
     """For each absolute path that a report may hold, as much of its end as tells it from the others."""
     given = [getattr(params, f"compare_{key}") for key in _FILE_KEYS]
@@ -177,22 +148,33 @@ def _reports(study: Study[CompareParams]) -> Reports:
         origin = f"{name_of(params.algorithms[0])}, with the task {task}. {origin_of(study)}"
         return Reports(own["comparison"], own["choice"], origin)
 
-    settings: dict[str, Any] = _settings(params) | {
+    old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
+    try:
+        options = _options(params)
+        inputs = read_inputs({"old": old, "new": new}, options, reseed=reseed, folders=params.folders)
+        comparison = comparison_of(inputs, options)
+        choice = choice_of(inputs, params.compare_budget or 2 * comparison["new"]["dim"], options)
+    except InputError as error:
+        if " --" not in f" {error}":
+            raise
+        advice = "The chapter has parameters in place of options, such as compare_texts for --texts."
+        raise InputError(f"{error}\n{advice}") from None
+    return Reports(comparison, choice, f"Yours: {old} against {new}.")
+
+
+def _options(params: CompareParams) -> ChooseOptions:
+    given: dict[str, Any] = {
         key: _found(params, key) for key in ("task", "words", "texts", "qrels", "exclude")
     }
-    settings |= {"allow_pickle": params.compare_allow_pickle, "device": params.device}
-    columns = {"id": params.compare_id_column, "vector": params.compare_vector_column}
-    columns |= {"text": params.text_column, "label": params.label_column} if params.compare_task else {}
-    settings |= {f"{role}_column": name or None for role, name in columns.items()}
-    settings["score"] = params.compare_score or None
-    settings["queries"] = [_located(params, name) for name in params.compare_queries] or None
-    for role in ("query", "document"):
-        for age, prompt in zip(("old", "new"), getattr(params, f"compare_{role}_prompts"), strict=False):
-            settings[f"{age}_{role}_prompt"] = prompt or None
-    old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
-    with _folders_in_use(params), _options_as_parameters(params):
-        comparison = compare(old, new, reseed=reseed, **settings)
-        budget = params.compare_budget or 2 * comparison["new"]["dim"]
-        choice = choose([(old, new)], budget, derive=params.compare_derive, **settings)
-    origin = f"Yours: {old} against {new}."
-    return Reports(comparison, choice, origin)
+    given["queries"] = [_located(params, name) for name in params.compare_queries]
+    for key in ("score", "id_column", "vector_column", "derive", "allow_pickle"):
+        given[key] = getattr(params, f"compare_{key}")
+    if params.compare_task:
+        given |= {"text_column": params.text_column, "label_column": params.label_column}
+    for kind in ("query", "document"):
+        for age, prompt in zip(("old", "new"), getattr(params, f"compare_{kind}_prompts"), strict=False):
+            given[f"{age}_{kind}_prompt"] = prompt
+    # A parameter is empty where it is not set.
+    return ChooseOptions(
+        device=params.device, **_settings(params), **{key: given[key] for key in given if given[key]}
+    )

@@ -2,15 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from instability.data.messages import some
 from instability.errors import InputError
 from instability.nearest import nearest
-from instability_tool.readers.search_files import read_pairs
-from instability_tool.reading import name_of
 from instability_tool.search.queries import Queries
 from instability_tool.sides import SCORES, Side, near_misses
 
@@ -38,15 +35,19 @@ def score_name(scoring: Sequence[str]) -> str:
 
 
 def excluded_documents(
-    queries: Queries, sides: Sequence[Side], texts: Mapping[str, str], exclude: Any, notes: list[str]
+    queries: Queries,
+    documents: Side,
+    texts: Mapping[str, str],
+    barred: list[tuple[str, str]],
+    notes: list[str],
 ) -> dict[str, set[str]]:
-    """For each query, the documents that `exclude` gives it, and itself if it is a document."""
+    """For each query, the documents that `barred` pairs it with, and itself if it is a document."""
     excluded = defaultdict(set)
-    if own := _by_text(queries, texts) if queries.texts and texts else _by_vector(queries, sides[0]):
+    if own := _by_text(queries, texts) if queries.texts and texts else _by_vector(queries, documents):
         notes.append(f"Queries that are themselves documents do not find themselves: {some(own)}.")
     for key in own:
         excluded[key].add(key)
-    for key, document in [] if exclude is None else _known_pairs(exclude, queries.sides[0], sides, notes):
+    for key, document in barred:
         excluded[key].add(document)
     qrels = queries.qrels or {}
     if count := sum(qrels.get(key, {}).get(d, 0) > 0 for key in excluded for d in excluded[key]):
@@ -79,10 +80,10 @@ def _by_vector(queries: Queries, documents: Side) -> list[str]:
     return [keys[row] for row in np.flatnonzero(np.abs(x - y).max(axis=1) < 1e-4 * np.abs(y).max(axis=1))]
 
 
-def _known_pairs(
-    exclude: Any, queries: Side, sides: Sequence[Side], notes: list[str]
+def known_pairs(
+    pairs: list[tuple[str, str]], name: str, queries: Side, sides: Sequence[Side], notes: list[str]
 ) -> list[tuple[str, str]]:
-    pairs, name = read_pairs(exclude), name_of(exclude, "exclude")
+    """Those of the file `name` that are of a query and a document."""
     documents = dict.fromkeys(word for side in sides for word in side.words)
     known = [pair for pair in pairs if pair[0] in queries.index and pair[1] in documents]
     misses = [

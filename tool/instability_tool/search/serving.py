@@ -1,6 +1,6 @@
 """Ranks sizes as they would be served: a float query against the codes, and then perhaps a rescored short list."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -125,8 +125,14 @@ class Trial:
             },
         }
 
-    def ranked(self, sizes: Mapping[tuple[int, int], list[Size]]) -> list[tuple[Size, dict[str, Any]]]:
+    def ranked(self, every: Sequence[Size]) -> list[tuple[Size, dict[str, Any]]]:
         """Each (dimension, bits) by its best recipe, with and without rescoring. The best on validation is first."""
+        sizes: dict[tuple[int, int], list[Size]] = {}
+        for size in every:
+            recipes = sizes.setdefault((size.dim, size.bits), [])
+            # A rotation changes nothing where nothing is rounded.
+            if not (recipes and size.bits == FULL_PRECISION and size.to_new.recipe.rotated):
+                recipes.append(size)
         # Each has an entry for every way, the worst first.
         best: list[list[_Entry]] = []
         with progress_bar(sum(map(len, sizes.values())), "Searching", " sizes") as bar:

@@ -13,7 +13,7 @@ SEARCH_CASES = {
 }
 
 
-def score(found: Mapping[str, float], sign: str = "") -> str:
+def _with_interval(found: Mapping[str, float], sign: str = "") -> str:
     between = " to " if sign else "–"
     return f"{found['value']:{sign}.3f} ({found['low']:{sign}.3f}{between}{found['high']:{sign}.3f})"
 
@@ -36,7 +36,7 @@ def search_table(report: Mapping[str, Any], search: Mapping[str, Any]) -> Listin
     if report["queries"]["judged"]:
         header += ["nDCG@10", "Change in nDCG", "Recall@10"]
         for position, (row, (_, found)) in enumerate(zip(rows, _cases(search), strict=True)):
-            change = score(found["ndcg_change"], "+") if position else ""
+            change = _with_interval(found["ndcg_change"], "+") if position else ""
             row += [f"{found['ndcg']['value']:.3f}", change, f"{found['recall']['value']:.3f}"]
     return Listing(header, rows)
 
@@ -45,9 +45,9 @@ def _intervals_table(search: Mapping[str, Any]) -> Listing:
     rows = [
         [
             label,
-            score(found["ndcg"]),
-            score(found["recall"]),
-            score(found["recall_change"], "+") if position else "",
+            _with_interval(found["ndcg"]),
+            _with_interval(found["recall"]),
+            _with_interval(found["recall_change"], "+") if position else "",
         ]
         for position, (label, found) in enumerate(_cases(search))
     ]
@@ -118,7 +118,7 @@ def served_table(report: Mapping[str, Any]) -> Listing:
         if len(scores) > 1:
             return {f"Fidelity, {name}": f"{candidate['fidelity_by_score'][name]:.0f}%" for name in scores}
         fidelity = {"Fidelity": f"{candidate['fidelity']:.0f}%"}
-        return {"nDCG@10": score(candidate["search"]["ndcg"])} | fidelity if judged else fidelity
+        return {"nDCG@10": _with_interval(candidate["search"]["ndcg"])} | fidelity if judged else fidelity
 
     rows = [
         {"Size": served_name(c), "Rounded": recipe_name(c)}
@@ -132,7 +132,9 @@ def served_table(report: Mapping[str, Any]) -> Listing:
 
 def about_served(report: Mapping[str, Any]) -> str:
     queries, k = report["queries"], report["settings"]["k"]
-    full_size = f" At full size, nDCG@10 is {score(queries['full_size'])}." if queries["full_size"] else ""
+    full_size = (
+        f" At full size, nDCG@10 is {_with_interval(queries['full_size'])}." if queries["full_size"] else ""
+    )
     return (
         f"{_about_score(queries)} Ranked on {queries['validation']:,} queries, and scored here on "
         f"{queries['test']:,} others.{full_size} "
@@ -147,7 +149,7 @@ def _about_score(queries: Mapping[str, Any]) -> str:
     if others:
         return f"{doubt} they are kept, and a size counts as the worse of {first} and {others[0]}."
     for name, ndcg in queries.get("passed_over", {}).items():
-        return f"{doubt} the judgements chose {first}. By {name}, nDCG@10 at full size is {score(ndcg)}."
+        return f"{doubt} the judgements chose {first}. By {name}, nDCG@10 at full size is {_with_interval(ndcg)}."
     return f"Search is by {first}."
 
 
