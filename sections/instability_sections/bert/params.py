@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -23,9 +23,6 @@ from instability.study.fields import (
 )
 from instability_sections.words.params import WordParams
 
-if TYPE_CHECKING:
-    pass
-
 
 class BertParams(WordParams):
     """BERT"""
@@ -42,6 +39,8 @@ class BertParams(WordParams):
     """Transformer layers."""
     bert_attention: Annotated[Literal["plain", "local"], ADDED] = "plain"
     """`local` has four heads or more, and favours near pieces, as ALiBi does. A small network learns sooner with it."""
+    bert_bfloat16: Annotated[bool, ADDED] = False
+    """Multiply in bfloat16. That is several times faster on a processor or card that has it, and slower elsewhere."""
     bert_pieces: Annotated[Count, Field(ge=50)] = 2000
     """The size of the WordPiece vocabulary, which is learnt from the old corpus and shared by the pair."""
     bert_length: Annotated[Count, Field(ge=4)] = 48

@@ -55,6 +55,7 @@ def new_bert(
     device: str,
     attention: str = "plain",
     heads: int = 0,
+    bfloat16: bool = False,
 ) -> Any:
     most_heads = max(width // _HEAD_WIDTH, _LOCAL_HEADS if attention == "local" else 2)
     heads = heads or next(count for count in range(most_heads, 0, -1) if width % count == 0)
@@ -73,6 +74,9 @@ def new_bert(
     model = build(lambda: BertForMaskedLM(config), seed, device)
     if attention == "local":
         model.bert.register_forward_pre_hook(_favour_near_pieces, with_kwargs=True)
+    if bfloat16:  # the weights, the residual stream and the output stay in float32
+        for part in (model.bert, model.cls):
+            part.forward = torch.autocast(torch.device(device).type, torch.bfloat16)(part.forward)
     return model
 
 
@@ -91,7 +95,7 @@ def masked_loss(model: Any, drawn: tuple[np.ndarray, ...], device: str) -> torch
     """The mean cross-entropy of the hidden pieces. The costly output layer sees only those."""
     inputs, positions, answers = (to_device(array, device) for array in drawn)
     states = model.bert(input_ids=inputs).last_hidden_state.flatten(0, 1)[positions]
-    return -model.cls(states).log_softmax(dim=1).gather(1, answers[:, None]).mean()
+    return -model.cls(states).float().log_softmax(dim=1).gather(1, answers[:, None]).mean()
 
 
 def _split(ids: np.ndarray, masking: Masking) -> tuple[np.ndarray, np.ndarray]:

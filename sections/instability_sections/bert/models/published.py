@@ -22,7 +22,7 @@ def published_pieces(folder: Path) -> tuple[list[str], bool]:
 
 
 def cut_bert(
-    folder: Path, width: int, layers: int, length: int, dropout: float, device: str
+    folder: Path, width: int, layers: int, length: int, dropout: float, device: str, bfloat16: bool = False
 ) -> tuple[Any, dict[str, Any]]:
     """The leading rows and columns of each weight, which keeps whole attention heads; and `new_bert`'s shape."""
     config = _config(folder)
@@ -46,7 +46,7 @@ def cut_bert(
         )
     ids = AutoTokenizer.from_pretrained(folder).convert_tokens_to_ids(published_pieces(folder)[0])
     shape: dict[str, Any] = {"pieces": len(ids), "width": width, "layers": layers, "length": length}
-    shape |= {"dropout": dropout, "heads": width // head_width}
+    shape |= {"dropout": dropout, "heads": width // head_width, "bfloat16": bfloat16}
     model, weights = new_bert(**shape, seed=0, device=device), whole.state_dict()
 
     def cut(name: str, size: torch.Size) -> torch.Tensor:

@@ -130,7 +130,7 @@ def settle_bert(
     from instability_sections.bert.models.network import settle
     from instability_sections.bert.models.published import cut_bert
 
-    sizes = {key: settings[key] for key in ("layers", "length", "dropout")}
+    sizes = {key: settings[key] for key in ("layers", "length", "dropout", "bfloat16") if key in settings}
     network, shape = cut_bert(model.fetch()[0], dim, **sizes, device=work.device)
     losses = settle(network, *_reading(text, settings), steps, rate_of(rate), fall, rounds, work.device)
     return _weights(network) | {"shape": shape, "losses": losses, "score": -losses[-1]}
@@ -157,7 +157,9 @@ def pretrain_bert(
 
     ids, masking = _reading(text, settings)
     shape = {"pieces": text["pieces"], "width": dim} | {
-        key: settings[key] for key in ("layers", "length", "dropout", "attention") if key in settings
+        key: settings[key]
+        for key in ("layers", "length", "dropout", "attention", "bfloat16")
+        if key in settings
     }
     shape = start["shape"] if start else shape
     model, before = new_bert(**shape, seed=seed, device=work.device), {}
@@ -283,7 +285,7 @@ class BertJobs:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        names = ("layers", "length", "dropout", "batch", "masked", "attention")
+        names = ("layers", "length", "dropout", "batch", "masked", "attention", "bfloat16")
         return self.params.arguments(**{name: f"bert_{name}" for name in names})
 
     @cached_property
