@@ -29,6 +29,7 @@ parts:
       - file: guide/rerunning
       - file: guide/reference
       - file: guide/own-data
+      - file: guide/own-code
       - file: guide/embeddings
       - file: guide/search
       - file: guide/inputs

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.lines import Line2D
 
 from instability.jobs.parts import committed_table
-from instability.plot.page import panel_svg
+from instability.plot.canvas import panel_svg
 from instability.plot.style import looks
 from instability.stats.cells import outcomes
 from instability_sections.contents import load_params
@@ -26,4 +26,5 @@ def panel(axes):
 if __name__ == "__main__":
     dims = load_params("reference").dims
     title = f"Each precision runs from {dims[0]} to {dims[-1]} dimensions"
-    (Path(__file__).parents[1] / "book" / "tradeoff.svg").write_bytes(panel_svg(panel, title, (6.4, 3.4)))
+    image, _ = panel_svg(panel, title, (6.4, 3.4))
+    (Path(__file__).parents[1] / "book" / "tradeoff.svg").write_bytes(image)

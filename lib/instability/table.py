@@ -1,5 +1,6 @@
 """The results table: one number a row, and no null key."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -54,9 +55,17 @@ def select(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     return table[keep]
 
 
+def spreadsheet_text(frame: pd.DataFrame, float_format: str | None = None) -> str:
+    """CSV in which no text is a formula."""
+    formula = f"^(?={_FORMULA})"
+    escaped = frame.replace(formula, "'", regex=True).set_axis(
+        [re.sub(formula, "'", name) for name in frame.columns], axis=1
+    )
+    return escaped.to_csv(index=False, lineterminator="\n", float_format=float_format)
+
+
 def to_csv(table: pd.DataFrame) -> str:
-    escaped = checked(table).replace(dict.fromkeys(_TEXT_KEYS, f"^(?={_FORMULA})"), "'", regex=True)
-    return escaped.assign(format_version=FORMAT_VERSION).to_csv(index=False, lineterminator="\n")
+    return spreadsheet_text(checked(table).assign(format_version=FORMAT_VERSION))
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from instability.measures import MEASURES
 from instability.plot.prose import counted
 from instability.stats.cells import CELL, outcomes
 from instability.stats.examples import with_counts
-from instability.study.notebook import given_parameters, show_parameters
+from instability.study.notebook import for_chapter, given_parameters, show_parameters
 from instability.study.sampled import block_rows, sampled_table, stored_reference
 from instability.table import KEYS
 from instability_sections.contents import load_params
@@ -27,6 +27,7 @@ def open_study(namespace: dict[str, Any], chapter: str | None = None) -> WholeSt
     """The study that a notebook's parameters cell describes; pass `globals()`. A `chapter` shows the values in use."""
     study = WholeStudy(load_params(overrides=given_parameters(namespace)))
     if chapter:
+        study = for_chapter(study, chapter)
         show_parameters(study, namespace, chapter)
     return study
 
@@ -100,4 +101,6 @@ def beside_reference(study: WholeStudy, *experiments: str) -> tuple[dict[str, Ru
         f" The reference run is ours too, and is stored with the project: {reference.corpus_label}, "
         f"{reference.vocabulary:,} words, {counted(len(reference.seeds), 'seed')}."
     )
+    if params.own_steps:
+        note += f" It has the built-in {' and '.join(params.own_steps)}."
     return runs | {REFERENCE_RUN: Run(reference, table)}, note

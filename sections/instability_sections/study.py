@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from instability.data.sentences import task_name
 from instability.embedding import Embedding
+from instability.stats.cells import outcomes
 from instability.study.contents import Contents
 from instability.study.study import Study
 from instability_sections.contents import CONTENTS
@@ -14,6 +16,9 @@ from instability_sections.measures.analysis import distances
 from instability_sections.measures.analysis.selection import CEILING, CRITERIA, score_criteria
 from instability_sections.measures.params import MeasureParams
 from instability_sections.words.analysis import inside
+
+if TYPE_CHECKING:
+    from instability.plot.page import Drawing
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +71,14 @@ class WholeStudy(Study[MeasureParams]):
         The "ceiling" is the real disagreement on the other held-out split.
         """
         return score_criteria(self.measured(split, **measures), [*measures, *CRITERIA, CEILING])
+
+    def tradeoff(self, by_task: bool = False) -> "Drawing":
+        """Disagreement against memory, with a panel for each algorithm. It has `.data` and `.save("x.pdf")`."""
+        from instability_sections.words.figures.tradeoff import memory_figure
+
+        table, by = self.table("sentences", "floor"), ("task", "algorithm") if by_task else ("algorithm",)
+        floors = outcomes(table, section="robustness", variant="embedding_seed")
+        return memory_figure(outcomes(table), self.params.fit_below, self.origin, floors, by)
 
     @cached_property
     def origin(self) -> str:

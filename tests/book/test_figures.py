@@ -1,6 +1,7 @@
 """Figures, and the advice that they show. The cells here are synthetic."""
 
 import base64
+import io
 import re
 from itertools import pairwise
 
@@ -10,9 +11,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from instability.data.printed import printed
+from instability.errors import InputError
+from instability.plot.page import figure, folded
 from instability.plot.panels import log_axis
-from instability.plot.style import looks
-from instability.plot.trends import dimension_at_both_ends
+from instability.plot.style import BLUE, GREY, RED, Look, looks
+from instability.plot.trends import dimension_at_both_ends, line_figure
 from instability.stats.advice import enough_bits, size_to_ship, sizes_to_ship
 from instability.study.contents import grid
 from instability_sections.measures.analysis.selection import budget_misses, score_criteria
@@ -102,3 +105,46 @@ def test_the_size_to_ship_is_accurate_first_then_stable_then_small():
 def test_a_precision_is_enough_only_if_it_costs_little_of_either(flips, accuracy, enough):
     run = pd.DataFrame({"bits": [2, 32], "disagreement": [flips, 10], "quality_new": [accuracy, 80]})
     assert enough_bits(run) == enough
+
+
+def test_a_figures_data_is_what_it_draws(tmp_path):
+    frame = cells("seed + dim").replace({"task": {"a": "=a"}})
+    drawn = folded("More", line_figure(frame, "dim", "disagreement", "bits", "Synthetic."))
+    assert len(drawn.data) == 8
+    assert drawn.data.iloc[1].tolist() == ["=a", "1 bit", "line", 8, 10.5, 8, 13]
+    drawn.save(tmp_path / "numbers.csv")
+    linked = base64.b64decode(re.search(r'href="data:text/csv;base64,(.*?)"', drawn.markup)[1])
+    for source in (tmp_path / "numbers.csv", io.BytesIO(linked)):
+        read = pd.read_csv(source)
+        assert list(read) == ["panel", "series", "mark", "Dimension", "Disagreement (%)", "low", "high"]
+        assert read.iloc[1].tolist() == ["'=a", "1 bit", "line", 8, 10.5, 8, 13]
+
+
+def test_any_panel_gives_up_its_numbers():
+    def panel(axes):
+        axes.barh(0, 0.5, color=BLUE)
+        axes.plot([0.4, 0.7], [0, 0], color="black")
+        axes.plot([0.1, 0.3], [1, 1], color=RED)
+        axes.plot(0.2, 1, "o", color=RED)
+        axes.axvline(0.9, color=GREY)
+        axes.set(yticks=[0, 1], yticklabels=["old", "new"], xlabel="Score")
+
+    data = figure({"": panel}, "", "", [Look("ours", BLUE), Look("chance", GREY)]).data
+    assert data[["series", "mark", "name", "Score", "low", "high"]].astype(object).fillna(
+        ""
+    ).to_numpy().tolist() == [
+        ["ours", "bar", "old", 0.5, 0.4, 0.7],
+        ["", "point", "new", 0.2, 0.1, 0.3],
+        ["chance", "line", "", 0.9, "", ""],
+    ]
+
+
+def test_a_figure_is_saved_by_its_ending(tmp_path):
+    drawn = line_figure(cells("seed + dim"), "dim", "disagreement", "bits", "Synthetic.")
+    for name, start in {"a.pdf": b"%PDF", "a.PNG": b"\x89PNG", "new/a.svg": b"<?xml"}.items():
+        drawn.save(tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    assert b"Type3" not in (tmp_path / "a.pdf").read_bytes()
+    assert "<!-- 32 bits -->" in (tmp_path / "new/a.svg").read_text()  # the legend
+    with pytest.raises(InputError, match="ends in none"):
+        drawn.save(tmp_path / "a.docx")

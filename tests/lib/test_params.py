@@ -95,6 +95,11 @@ def test_the_reference_explains_every_key():
         assert any(key in row and " ".join(field.description.split()) in row for row in rows), key
 
 
+def test_the_checkouts_reference_is_current(request):
+    stored = (request.config.rootpath / "book" / "guide" / "parameters.md").read_text(encoding="utf-8")
+    assert stored == reference_page(CONTENTS), "run: python results/parameters.py"
+
+
 def test_only_the_latest_parameters_cells_count():
     own = "# Parameters. None keeps\nalpha = None\nk = 7"
     history = ["", "# Parameters. Old\ntypo = 1", own, "# Parameters\nalhpa = 2\n", "dims = 3"]

@@ -15,7 +15,7 @@ import yaml
 from instability.book.execute import execute_notebooks
 from instability.book.folders import check_replaceable, publish, work_folder
 from instability.book.pages import tidy, with_book_links
-from instability.book.parameter_page import reference_page
+from instability.book.parameter_page import reference_page, with_anchors
 from instability.errors import InputError
 from instability.jobs.workers import core_count
 from instability.machine.files import write_text
@@ -66,7 +66,7 @@ def _copy_pages(source: Path, study: Study) -> None:
     (source / "_static" / "vendor").mkdir()
     for script in (plotly, mathjax):
         (source / "_static" / "vendor" / script.name).write_bytes(script.read_bytes())
-    write_text(source / "guide" / "parameters.md", reference_page(study.contents))
+    write_text(source / "guide" / "parameters.md", with_anchors(reference_page(study.contents)))
 
 
 def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:

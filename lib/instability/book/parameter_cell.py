@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from instability.errors import printable
+from instability.study.fields import written
 from instability.study.study import Study
 
 _ASSIGNMENT = re.compile(r"(\w+) = .*?(?:  # (.*))?")
@@ -24,7 +25,7 @@ def with_values(source: str, study: Study) -> str:
     lines = ["# Parameters of this run. Any key of a params file may be added."]
     lines.append(f"# It runs with the version that built it: instability {version('instability')}.")
     for name in dict.fromkeys([*comments, *changed]):
-        value, comment = getattr(params, name), comments.get(name)
+        value, comment = written(getattr(params, name)), comments.get(name)
         text = _literal(value)
         if name == "profile" and _holds_path(value):
             comment = "keep this notebook in the same folder"

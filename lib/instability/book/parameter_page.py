@@ -1,6 +1,7 @@
-"""The guide's parameter reference, generated from the models."""
+"""The guide's parameter reference, generated from the models. results/parameters.py writes the checkout's copy."""
 
 import json
+import re
 from typing import Any
 
 from instability.plot.prose import plain
@@ -46,6 +47,10 @@ def reference_page(contents: Contents) -> str:
                 if value != default
             ]
             values = [default] if key in ("name", "profile") else [default, *changed]
-            name = f'<a id="{key}" href="#{key}"><code>{{index}}`!{key}`</code></a>'
-            lines.append(f"| {name} | {' '.join(str(field.description).split())} | {'<br>'.join(values)} |")
+            lines.append(f"| `{key}` | {' '.join(str(field.description).split())} | {'<br>'.join(values)} |")
     return "\n".join(lines) + "\n"
+
+
+def with_anchors(page: str) -> str:
+    """In the book, each key can be linked to and searched for."""
+    return re.sub(r"(?m)^\| `(\w+)`", r'| <a id="\1" href="#\1"><code>{index}`!\1`</code></a>', page)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from instability.data.sources import Source
+from instability.plugins import Plugin
 
 # What a stage returns: arrays and JSON values by name.
 Output = dict[str, Any]
@@ -96,6 +97,8 @@ def stage(
 class Job:
     stage: Stage
     arguments: Mapping[str, Any]
+    # The same work under another key, to see whether it repeats itself.
+    again: bool = False
 
     @cached_property
     def recipe(self) -> str:
@@ -104,7 +107,7 @@ class Job:
             "version": self.stage.version,
             "arguments": _as_json(self.arguments),
         }
-        return json.dumps(content, sort_keys=True, allow_nan=False)
+        return json.dumps(content | ({"again": True} if self.again else {}), sort_keys=True, allow_nan=False)
 
     @cached_property
     def key(self) -> str:
@@ -130,6 +133,10 @@ class Job:
         return [value for value in _leaves(self.arguments) if isinstance(value, Source)]
 
     @cached_property
+    def plugins(self) -> list[Plugin]:
+        return [value for value in _leaves(self.arguments) if isinstance(value, Plugin)]
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The arguments that a person would recognise the job by."""
         inherited = {k: v for job in self.inputs for k, v in job.settings.items() if k in _TELLING_ARGUMENTS}
@@ -137,7 +144,7 @@ class Job:
         for name, value in self.arguments.items():
             if isinstance(value, Source):
                 own[name] = value.name
-            elif not any(isinstance(leaf, Job | Source) for leaf in _leaves(value)):
+            elif not any(isinstance(leaf, Job | Source | Plugin) for leaf in _leaves(value)):
                 plain = _as_json(value)
                 own |= plain if isinstance(plain, dict) else {name: plain}
         known = {name: value for name, value in (inherited | own).items() if value is not None}
@@ -213,6 +220,8 @@ def _as_json(value: Any) -> Any:
         return value.key
     if isinstance(value, Source):
         return value.identity
+    if isinstance(value, Plugin):
+        return f"{value.name} {value.sha256}"
     if is_dataclass(value) and not isinstance(value, type):
         return _as_json(asdict(value))
     if isinstance(value, Mapping):

@@ -1,38 +1,28 @@
 """Figures and tables as HTML, with a caption and alt text. All text that is passed in stays text."""
 
 import base64
-import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from html import escape
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-import matplotlib as mpl
 import pandas as pd
-import seaborn as sns
-from matplotlib.figure import Figure
 
+from instability.errors import InputError
+from instability.machine.files import replacing, write_text
 from instability.machine.layout import project_root
+from instability.plot.canvas import Panel, panel_svg, save_panels
+from instability.plot.numbers import drawn_numbers
 from instability.plot.style import Look
+from instability.table import spreadsheet_text
 
-# Draws on the axes that it is given.
-Panel = Callable[[Any], object]
+H = TypeVar("H", bound="Html")
 
 # By the number of columns: inches on the canvas, and width on the page.
 _PANEL_SIZES = {1: ((4.8, 3.4), "32rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
-_STYLE: dict[Any, Any] = {
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper", font_scale=1.15),
-    "font.sans-serif": ["DejaVu Sans"],
-    "grid.color": "#e6e6e6",
-    "lines.markersize": 4.5,
-    "svg.hashsalt": "instability",
-    "text.parse_math": False,
-}
-
-
 STYLE_BLOCK = re.compile(r'<style class="ins-style">.*?</style>', re.DOTALL)
 
 
@@ -61,23 +51,49 @@ def captioned(markup: str, caption: str) -> Html:
     return Html(f"<figure>{markup}<figcaption>{escape(caption)}</figcaption></figure>", caption)
 
 
-def folded(title: str, content: Html) -> Html:
+def folded(title: str, content: H) -> H:
     """Detail that a reader opens with a click."""
-    return Html(
-        f'<details class="ins-fold"><summary>{escape(title)}</summary>{content.markup}</details>', title
+    markup = f'<details class="ins-fold"><summary>{escape(title)}</summary>{content.markup}</details>'
+    return replace(content, markup=markup, summary=title)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Drawing(Html):
+    """A figure. `data` holds its numbers, and `save` writes it to a file."""
+
+    data: pd.DataFrame
+    panels: Mapping[str, Panel]
+    legend: Sequence[Look]
+    columns: int
+
+    def save(self, path: str | Path) -> None:
+        """Writes the panels and legend as .pdf, .svg or .png, or the numbers as .csv, by the ending."""
+        path = Path(path).expanduser()
+        kind = path.suffix.lower().removeprefix(".")
+        if kind == "csv":
+            write_text(path, spreadsheet_text(self.data))
+        elif kind in ("pdf", "svg", "png"):
+            with replacing(path) as file:
+                save_panels(file, kind, self.panels, self.legend, self.columns, _PANEL_SIZES[self.columns][0])
+        else:
+            raise InputError(f"A figure is saved as .pdf, .svg, .png or .csv, and {path.name} ends in none.")
+
+
+def _columns(panels: Mapping[str, Panel]) -> int:
+    return 1 if len(panels) == 1 else 3 if len(panels) % 3 == 0 else 2
+
+
+def with_numbers(
+    shown: Html, data: pd.DataFrame, panels: Mapping[str, Panel], legend: Iterable[Look], columns: int = 0
+) -> Drawing:
+    """`shown`, over a link that holds `data`. For a figure with controls, `panels` are a still of it, to save."""
+    name = "-".join(re.findall(r"[a-z0-9]+", shown.summary.lower())[:6]) or "figure"
+    content = base64.b64encode(spreadsheet_text(data, float_format="%.6g").encode("utf-8-sig")).decode()
+    target = f'download="{name}.csv" href="data:text/csv;base64,{content}"'
+    link = f'<a class="ins-data" {target}>Download the numbers (CSV)</a>'
+    return Drawing(
+        shown.markup + link, shown.summary, data, panels, list(legend), columns or _columns(panels)
     )
-
-
-def panel_svg(panel: Panel, title: str, inches: tuple[float, float] = _PANEL_SIZES[1][0]) -> bytes:
-    with mpl.rc_context(_STYLE):
-        canvas = Figure(figsize=inches, layout="constrained")
-        axes = canvas.subplots()
-        panel(axes)
-        axes.set_title(title)
-        sns.despine(ax=axes)
-        content = io.BytesIO()
-        canvas.savefig(content, format="svg", metadata={"Date": None})
-    return content.getvalue()
 
 
 def legend_markup(legend: Iterable[Look]) -> str:
@@ -90,17 +106,19 @@ def legend_markup(legend: Iterable[Look]) -> str:
 
 def figure(
     panels: Mapping[str, Panel], caption: str, alt: str, legend: Iterable[Look] = (), wide: bool = False
-) -> Html:
+) -> Drawing:
     """Each titled panel is an image of its own, so that panels wrap on a narrow screen."""
-    columns = 1 if wide or len(panels) == 1 else 3 if len(panels) % 3 == 0 else 2
+    columns, legend = 1 if wide else _columns(panels), list(legend)
     inches, width = _PANEL_SIZES[columns]
+    drawn = {title: panel_svg(panel, title, inches) for title, panel in panels.items()}
     images = "".join(
         f'<img style="width:{width}" alt="{escape(f"{title}: {alt}" if title else alt)}" '
-        f'src="data:image/svg+xml;base64,{base64.b64encode(panel_svg(panel, title, inches)).decode()}">'
-        for title, panel in panels.items()
+        f'src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+        for title, (svg, _) in drawn.items()
     )
     plot = f'<div class="ins-plot">{legend_markup(legend)}<div class="ins-panels">{images}</div></div>'
-    return captioned(plot, caption)
+    data = drawn_numbers({title: axes for title, (_, axes) in drawn.items()}, legend)
+    return with_numbers(captioned(plot, caption), data, panels, legend, columns)
 
 
 def table(

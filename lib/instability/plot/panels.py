@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from instability.plot.canvas import Panel
 from instability.plot.names import name_of
-from instability.plot.page import Panel
 from instability.plot.style import AXES, GREY, Look
 
 # What fits along the narrowest panel's axis.
@@ -78,7 +78,9 @@ def lines(
         summary = cells[cells[hue] == value].groupby(x)[y].agg(["mean", "min", "max"])
         if len(summary):
             style = "-" if look.marker else ":"
-            axes.plot(summary.index, summary["mean"], style, marker=look.marker, color=look.colour)
+            axes.plot(
+                summary.index, summary["mean"], style, marker=look.marker, color=look.colour, label=look.label
+            )
             axes.vlines(
                 summary.index, summary["min"], summary["max"], color=look.colour, linewidth=0.9, alpha=0.7
             )
@@ -105,9 +107,9 @@ def points(
     for value, look in looks.items():
         rows = (cells[hue] == value).to_numpy()
         for step, shown in cells[rows].groupby(steps.to_numpy()[rows]):
-            axes.plot(
-                shown[x], shown[y], look.marker, color=look.colour, alpha=0.85, markersize=1.7 + 0.7 * step
-            )
+            style = {"color": look.colour, "alpha": 0.85, "markersize": 1.7 + 0.7 * step}
+            (drawn,) = axes.plot(shown[x], shown[y], look.marker, label=look.label, **style)
+            drawn.keys = shown.filter(["dim", "bits", "seed"]).to_dict("list")  # for the figure's `data`
     axes.locator_params(nbins=5)
     if cells[x].max() >= 1000:  # long numbers need room
         axes.locator_params(axis="x", nbins=3)

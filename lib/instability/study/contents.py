@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import create_model
 
@@ -12,6 +12,8 @@ from instability.errors import InputError, closest_name
 from instability.jobs.stages import Job
 from instability.jobs.store import Artifact
 from instability.study.fields import Group, RunParams, TuningParams
+
+R = TypeVar("R", bound=RunParams)
 
 
 def stored_rows(artifact: Artifact) -> list[dict]:
@@ -41,12 +43,14 @@ class Experiment:
     """`plan` goes from the parameters to the jobs behind some rows of the table.
 
     The parameters `read_with` change how its results are read, and no job. In the reference run it is stored in
-    the parts whose names start with `part`, if that is not its own name.
+    the parts whose names start with `part`, if that is not its own name. Unless it `takes_own_steps`, its plan
+    gets the built-in quantizer and model in place of a reader's.
     """
 
     plan: Callable[[Any], list[Measurement]]
     read_with: tuple[str, ...] = ()
     part: str = ""
+    takes_own_steps: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,12 @@ class Contents:
             raise InputError(
                 f"There is no experiment {experiment!r}. There are: {', '.join(self.experiments)}."
             )
-        return self.experiments[experiment].plan(params)
+        return self.experiments[experiment].plan(self.params_for([experiment], params))
+
+    def params_for(self, experiments: Iterable[str], params: R) -> R:
+        """Experiments that are read together have a reader's steps in all of them or in none, so that they compare."""
+        all_take_them = all(self.experiments[name].takes_own_steps for name in experiments)
+        return params if all_take_them else params.with_built_in_steps()
 
     def part_of(self, experiment: str) -> str:
         return self.experiments[experiment].part or experiment

@@ -1,12 +1,22 @@
 """What groups of parameters are made of. The field types accept values as papermill, YAML and commands pass them."""
 
 from inspect import get_annotations
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+)
 from pydantic.fields import FieldInfo
 
 from instability.data.sources import Folders
+from instability.errors import closest_name
+from instability.plugins import Plugin, names_plugin
 from instability.quantization import checked_bits
 
 
@@ -38,6 +48,43 @@ class Group(BaseModel):
             for argument, name in names.items()
             if ADDED not in fields[name].metadata or getattr(self, name) != fields[name].default
         }
+
+
+class Own(str):
+    """A parameter that was given as FILE.py:NAME. It reads as NAME, which is what tables and figures call it."""
+
+    plugin: Plugin
+
+
+def written(value: Any) -> Any:
+    """A parameter's value as a params file would give it."""
+    if isinstance(value, tuple):
+        return tuple(map(written, value))
+    return f"{value.plugin.path}:{value}" if isinstance(value, Own) else value
+
+
+def built_in_or_own(*built_in: str, taken: tuple[str, ...] = ()) -> PlainValidator:
+    """One of those names, or a reader's function under a name that is not `taken`. Mark the field `CODE` too."""
+
+    def validate(value: Any) -> str:
+        value = written(value)
+        if isinstance(value, str) and names_plugin(value):
+            plugin = Plugin.named(value)
+            if plugin.name in (*built_in, *taken):
+                raise ValueError(f"the name {plugin.name!r} is taken. Give your function another")
+            own = Own(plugin.name)
+            own.plugin = plugin
+            return own
+        if not isinstance(value, str):
+            raise ValueError("it should be a name. Put a function in a file, and give it as 'FILE.py:NAME'")
+        if value not in built_in:
+            raise ValueError(
+                f"it should be {', '.join(built_in)}, or your own FILE.py:NAME. "
+                f"The nearest valid value is {closest_name(value, built_in)!r}"
+            )
+        return value
+
+    return PlainValidator(validate)
 
 
 def _no_flag(value: Any) -> Any:
@@ -96,6 +143,8 @@ ASCENDING = AfterValidator(_ascending)
 NOT_EMPTY = AfterValidator(_not_empty)
 # Marks a field that may hold paths. In a params file they are relative to that file.
 PATHS = "paths"
+# Marks a field that may name a reader's functions. Their files are relative likewise.
+CODE = PlainSerializer(written)
 # Marks a field that is younger than its stage. At its default it stays out of a job's arguments, and so of its
 # key, so that stored results are still found. The stage must have the same default.
 ADDED = "added"
@@ -144,11 +193,18 @@ class RunParams(Group):
     def folders(self) -> Folders:
         return Folders.of(self.cache, self.data)
 
+    @property
+    def own_steps(self) -> dict[str, Own]:
+        """The steps of the protocol that a reader's functions replace, by key."""
+        return {key: value for key, value in self if isinstance(value, Own)}
+
+    def with_built_in_steps(self) -> Self:
+        return self.model_copy(update={key: type(self).model_fields[key].default for key in self.own_steps})
+
     def differences(self, other: "RunParams") -> list[str]:
         """The keys whose values differ, among those that can change a result."""
-        return [
-            key for key, value in self if key not in RunParams.model_fields and value != getattr(other, key)
-        ]
+        differing = (key for key, value in self if written(value) != written(getattr(other, key)))
+        return [key for key in differing if key not in RunParams.model_fields]
 
 
 class TuningParams(RunParams):

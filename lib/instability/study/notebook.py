@@ -2,15 +2,17 @@
 
 import ast
 import json
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from instability.errors import InputError
-from instability.plot.prose import plain, say
+from instability.plot.prose import listed, plain, say
 from instability.study.fields import RunParams
 from instability.study.study import Study
 
+S = TypeVar("S", bound=Study)
 # The notebooks' own parameters cell starts with this, and so does the cell that papermill injects.
 _PARAMETERS_MARK = "# Parameters"
 _ALSO_CALLED = {"dims": ("_widths", "_dim"), "seeds": ("_seed",)}
@@ -58,9 +60,20 @@ def unused_parameters(study: Study, chapter: str) -> list[str]:
     def plan(params: RunParams) -> list[str]:
         return [cell.job.key for experiment in experiments for cell in contents.plan(experiment, params)]
 
+    profile = contents.params_for(experiments, profile)
     changed = [name for name in profile.differences(study.params) if name not in read]
     ours = changed and plan(study.params)
     return [n for n in changed if plan(study.params.model_copy(update={n: getattr(profile, n)})) == ours]
+
+
+def for_chapter(study: S, chapter: str) -> S:
+    """A chapter that cannot use a reader's quantizer and model throughout uses neither, and its page says so."""
+    params = study.contents.params_for(study.contents.experiments_of([chapter]), study.params)
+    if params.own_steps == study.params.own_steps:
+        return study
+    own = study.params.own_steps
+    say(f"**This chapter uses the built-in {listed(own)}, and not your {listed(own.values())}.**")
+    return replace(study, params=params)
 
 
 def show_parameters(study: Study, namespace: dict[str, Any], chapter: str) -> None:

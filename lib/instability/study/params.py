@@ -14,7 +14,8 @@ from pydantic_core import ErrorDetails
 from instability.data.text import read_text
 from instability.errors import InputError, closest_name
 from instability.machine.layout import project_root
-from instability.study.fields import PATHS, RunParams
+from instability.plugins import names_plugin
+from instability.study.fields import CODE, PATHS, RunParams
 
 P = TypeVar("P", bound=RunParams, covariant=True)
 # Keys of earlier releases whose experiments are gone. They changed no other result, so they are dropped.
@@ -76,7 +77,7 @@ def _read_profile(
 
 def _anchor(field: FieldInfo | None, key: str, value: Any, folder: Path) -> Any:
     """`value` with the paths that exist in `folder` made absolute. The rest may be built in, or in the data folder."""
-    if field is None or PATHS not in field.metadata:
+    if field is None or not (PATHS in field.metadata or CODE in field.metadata):
         return value
     if isinstance(value, list):
         return [_anchor(field, key, item, folder) for item in value]
@@ -84,11 +85,10 @@ def _anchor(field: FieldInfo | None, key: str, value: Any, folder: Path) -> Any:
         return value
     file, mark, member = value.partition("::")
     path = folder / Path(file).expanduser()
-    if path.exists() or key in ("cache", "data"):
-        return os.path.normpath(path) + mark + member
-    if "," in value and field.annotation is not str:
+    if "," in value and field.annotation is not str and not path.exists():
         return _anchor(field, key, [item.strip() for item in value.split(",")], folder)
-    return value
+    is_path = names_plugin(value) if CODE in field.metadata else path.exists() or key in ("cache", "data")
+    return os.path.normpath(path) + mark + member if is_path else value
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -124,4 +124,4 @@ def _explain(error: ErrorDetails) -> str:
     choices = re.findall(r"'([^']*)'", context.get("expected", ""))
     closest = repr(closest_name(value, choices)) if choices else context.get("ge", context.get("le"))
     hint = "" if closest is None else f" The nearest valid value is {closest}."
-    return f"{key} cannot be {value!r}: {message.split(', unable to parse')[0]}.{hint}"
+    return f"{key} cannot be {value!r}: {message.split(', unable to parse')[0].rstrip('.')}.{hint}"

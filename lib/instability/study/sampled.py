@@ -33,7 +33,7 @@ def block_rows(study: Study, experiment: str) -> pd.DataFrame:
             flips = artifact["flips"] if "flips" in artifact else [artifact["old"] != artifact["new"]]
             rows += [each.keys | row for row in tested]
             shares += map(without_each_block, flips)
-    blocks = make_table(rows, source=study.params.name).drop(columns="metric")
+    blocks = make_table(rows, source=study.source_of(experiment)).drop(columns="metric")
     blocks = blocks.merge(pd.DataFrame({"metric": block_names()}), "cross")
     return blocks.assign(value=np.ravel(shares))
 

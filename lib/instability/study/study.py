@@ -11,7 +11,8 @@ import pandas as pd
 
 from instability.jobs import parts, runner
 from instability.jobs.costs import describe_work
-from instability.jobs.stages import Job
+from instability.jobs.repeats import require_repeats
+from instability.jobs.stages import Job, in_order
 from instability.jobs.store import Artifact, Store
 from instability.jobs.workers import core_count
 from instability.machine.device import fallback_note, resolve_device
@@ -55,15 +56,23 @@ class Study(Generic[P]):
         unread = [experiment for experiment in experiments if experiment not in self._rows]
         self.run(each.job for each in self.plan(*unread))
         for experiment in unread:
-            self._rows[experiment] = rows_of(self.plan(experiment), self.store)
-        rows = (row for experiment in experiments for row in self._rows[experiment])
-        return make_table(rows, source=self.params.name)
+            source = {"source": self.source_of(experiment)}
+            self._rows[experiment] = [source | row for row in rows_of(self.plan(experiment), self.store)]
+        return make_table(row for experiment in experiments for row in self._rows[experiment])
+
+    def source_of(self, experiment: str) -> str:
+        """The `source` of that experiment's rows: the run's name, and the reader's steps that made them."""
+        own = self.contents.params_for([experiment], self.params).own_steps
+        return "+".join([self.params.name, *own.values()])
 
     def plan(self, *experiments: str) -> list[Measurement]:
         """The last jobs of those experiments, each with its keys in the table. It runs nothing."""
-        for experiment in experiments:
-            if experiment not in self._planned:
-                self._planned[experiment] = self.contents.plan(experiment, self.params)
+        unplanned = [experiment for experiment in experiments if experiment not in self._planned]
+        self._planned.update({name: self.contents.plan(name, self.params) for name in unplanned})
+        built_in = [name for name in unplanned if not self.contents.experiments[name].takes_own_steps]
+        if built_in and (own := self.params.own_steps):
+            note = f"These use the built-in {' and '.join(own)}, not yours: {', '.join(built_in)}."
+            print(note, file=sys.stderr)
         return [each for experiment in experiments for each in self._planned[experiment]]
 
     def run(self, jobs: Iterable[Job]) -> list[Job]:
@@ -88,6 +97,7 @@ class Study(Generic[P]):
         for stage in dict.fromkeys(job.stage for job in missing):
             if stage.precheck:
                 stage.precheck([job for job in missing if job.stage is stage], run)
+        require_repeats(in_order(lacking), self.store, run)
         run(lacking)
         return ran
 
@@ -112,10 +122,11 @@ class Study(Generic[P]):
 
     @cached_property
     def label(self) -> str:
-        """The run's name, and what was changed if that is a profile's name."""
-        name = self.params.name
+        """The run's name, what was changed if that is a profile's name, and the reader's own steps."""
+        name, own = self.params.name, self.params.own_steps
+        steps = "".join(f", with the {key} “{function}”" for key, function in own.items())
         if name not in profile_names():
-            return f"the run “{name}”"
-        changed = self.profile(name).differences(self.params)
+            return f"the run “{name}”{steps}"
+        changed = [key for key in self.profile(name).differences(self.params) if key not in own]
         shown = ", ".join(changed) if len(changed) <= 3 else f"{len(changed)} parameters"
-        return f"the {name} profile" + (f" with {shown} changed" if changed else "")
+        return f"the {name} profile" + (f" with {shown} changed" if changed else "") + steps

@@ -8,7 +8,11 @@ from instability_sections.measures.protocol import plan
 
 SECTION = Section(
     params=(MeasureParams,),
-    experiments={"measures": Experiment(plan, read_with=("alpha", "k", "alphas", "ks"), part="words")},
+    experiments={
+        "measures": Experiment(
+            plan, read_with=("alpha", "k", "alphas", "ks"), part="words", takes_own_steps=True
+        )
+    },
     chapters={
         "measures": Chapter(("sentences", "measures"), group="words"),
         "selection": Chapter(("sentences", "measures", "entities"), group="words"),

@@ -1,16 +1,11 @@
 """The measures' settings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import model_validator
 
 from instability.study.fields import Count, Counts, NonNegative, NonNegatives
 from instability_sections.words.params import WordParams
-
-if TYPE_CHECKING:
-    pass
 
 
 class MeasureParams(WordParams):

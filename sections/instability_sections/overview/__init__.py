@@ -1,7 +1,6 @@
 """The opening page, which gathers the other sections' claims."""
 
 from instability.study.contents import Chapter, Section
-from instability.study.contents import Experiment as Experiment
 
 SECTION = Section(
     params=(),

@@ -15,6 +15,7 @@ from instability_sections.overview.analysis import sentence_scores, word_scores
 from instability_sections.words.data.sample import Sample
 
 _FLIPS_SHOWN = 5
+_FLOOR = Look("retrained on the same text with another seed, at 32 bits", GREY, glyph="╌")
 
 
 def _bars(axes: Any, cells: pd.DataFrame, by: str, label: str, floor: float, top: float) -> None:
@@ -22,7 +23,7 @@ def _bars(axes: Any, cells: pd.DataFrame, by: str, label: str, floor: float, top
     names = [f"{size}\n{accuracy:.0f}%" for size, accuracy in means["quality_new"].items()]
     bars = axes.bar(range(len(means)), means["disagreement"], tick_label=names, color=BLUE, linewidth=0)
     axes.bar_label(bars, fmt="%.1f", label_type="center", color="white")
-    axes.axhline(floor, linestyle="--", color="#222222", linewidth=1)
+    axes.axhline(floor, linestyle="--", color="#222222", linewidth=1, label=_FLOOR.label)
     axes.xaxis.grid(False)
     axes.set(xlabel=f"{label}, and accuracy", ylabel="Predictions that change (%)", ylim=(0, top))
 
@@ -39,10 +40,7 @@ def headline_figure(cells: pd.DataFrame, floors: pd.DataFrame, origin: str) -> H
         f"Lower is more stable. Each bar is a mean over all the rest of the grid, on test sentences. "
         f"The line is a mean over dimensions up to {floors['dim'].max()}. {origin}",
         "Bar chart of the share of predictions that change after retraining.",
-        [
-            Look("retrained on newer text", BLUE, glyph="■"),
-            Look("retrained on the same text with another seed, at 32 bits", GREY, glyph="╌"),
-        ],
+        [Look("retrained on newer text", BLUE, glyph="■"), _FLOOR],
     )
 
 

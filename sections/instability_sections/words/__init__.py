@@ -15,9 +15,9 @@ from instability_sections.words.protocol import entities, floor, sentences
 SECTION = Section(
     params=(CorpusParams, GridParams, TrainerParams, TaskParams, NerParams, FloorParams),
     experiments={
-        "sentences": Experiment(sentences.plan, read_with=("fit_below",), part="words"),
-        "floor": Experiment(floor.plan),
-        "entities": Experiment(entities.plan),
+        "sentences": Experiment(sentences.plan, read_with=("fit_below",), part="words", takes_own_steps=True),
+        "floor": Experiment(floor.plan, takes_own_steps=True),
+        "entities": Experiment(entities.plan, takes_own_steps=True),
     },
     chapters={"tradeoff": Chapter(("sentences", "floor", "entities"), group="words")},
 )

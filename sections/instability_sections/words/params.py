@@ -1,9 +1,7 @@
 """The corpus, the grid, the trainers and the tasks of the word experiments."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import model_validator
 
@@ -13,6 +11,7 @@ from instability.models.rates import Search
 from instability.study.fields import (
     ADDED,
     AS_LIST,
+    CODE,
     DISTINCT,
     NOT_EMPTY,
     PATHS,
@@ -31,15 +30,15 @@ from instability.study.fields import (
     Seeds,
     Share,
     TuningParams,
+    built_in_or_own,
+    written,
 )
 from instability_sections.words.data.wikipedia import SNAPSHOT_NAMES
 
-if TYPE_CHECKING:
-    pass
-if TYPE_CHECKING:
-    pass
-
-Algorithms = Annotated[tuple[Literal["cbow", "glove", "mc", "fasttext"], ...], AS_LIST, DISTINCT]
+# The table and the figures have their own use for these names.
+_TAKEN = ("majority", "none", "paper", "encoder")
+_Algorithm = Annotated[str, built_in_or_own("cbow", "glove", "mc", "fasttext", taken=_TAKEN)]
+Algorithms = Annotated[tuple[_Algorithm, ...], AS_LIST, DISTINCT, CODE]
 _CORPUS_LABELS = {"imdb": "IMDB reviews"} | {
     name: f"Wikipedia {name.split('-')[1]}" for name in SNAPSHOT_NAMES
 }
@@ -99,11 +98,13 @@ class GridParams(Group):
     """Grid"""
 
     algorithms: Annotated[Algorithms, NOT_EMPTY] = ("cbow", "glove", "mc")
-    """Any of `cbow`, `glove`, `mc` and `fasttext`."""
+    """Any of `cbow`, `glove`, `mc` and `fasttext`, and [your own](own-code.md) as `FILE.py:NAME`."""
     dims: Counts = (25, 50, 100, 200)
     """Embedding dimensions."""
     bits: Precisions = (1, 2, 4, 8, 16, 32)
     """Bits an entry: 1 to 16, or 32 for no quantization."""
+    quantizer: Annotated[str, built_in_or_own("uniform"), CODE] = "uniform"
+    """What rounds a pair below 32 bits: `uniform`, or [your own](own-code.md) as `FILE.py:NAME`."""
     seeds: Seeds = (0, 1)
     """Each seed trains its own embeddings and downstream models."""
     fit_below: Count = 1000
@@ -180,6 +181,8 @@ class TaskParams(TuningParams):
 
     tasks: Annotated[Names, PATHS] = ("mr", "quotes_plots")
     """`sst2`, `mr`, `subj`, `mpqa`, `quotes_plots`, `sst5`, `cr`, `trec`, or files of labelled sentences."""
+    model: Annotated[str, built_in_or_own("linear"), CODE] = "linear"
+    """What classifies a sentence's mean vector: `linear`, or [your own](own-code.md) as `FILE.py:NAME`."""
     task_source: Literal["index", "original"] = "index"
     """Where MR and CoNLL come from: wheels on the package index (8,530 of MR's sentences), or the paper's files."""
     sst2_phrases: bool = False
@@ -212,6 +215,16 @@ class TaskParams(TuningParams):
 
 class WordParams(TaskParams, TrainerParams, GridParams, CorpusParams):
     """All that every experiment on word embeddings uses."""
+
+    @model_validator(mode="after")
+    def _a_name_means_one_trainer(self) -> Self:
+        meant: dict[str, str] = {}
+        for name in (name for key, names in self if key.endswith("algorithms") for name in names):
+            if meant.setdefault(name, written(name)) != written(name):
+                raise ValueError(
+                    f"{meant[name]} and {written(name)} would both be called {name!r}. Rename one"
+                )
+        return self
 
 
 W = TypeVar("W", bound=WordParams, covariant=True)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from instability.plot.chart import Axis, Point, chart
 from instability.plot.controls import Menu, Part, Slider, interactive
-from instability.plot.page import Html, figure, legend_markup, table
-from instability.plot.panels import lines, log_axis
+from instability.plot.page import Html, figure, legend_markup, table, with_numbers
+from instability.plot.panels import facets, lines, log_axis
 from instability.plot.style import looks
 from instability_sections.labels.analysis import running_shares
 from instability_sections.labels.models.matrix import MIXES, ROW_DENSITIES
@@ -32,10 +32,10 @@ def spectrum_slider(spectra: pd.DataFrame, losses: pd.DataFrame, start: int, ori
     menu = Menu("Show", {name: running_shares(spectra, power) for name, power in powers.items()})
     slider = Slider("rank", {f"{rank:,}": rank for rank in stops}, stops.index(start))
 
+    largest = min(_MOST_VALUES, len(menu.options["singular values"]["even"]))
+    ranks = np.union1d(np.geomspace(1, largest, 120).round().astype(int), stops)
+
     def draw(shares: dict[str, np.ndarray], rank: int) -> str:
-        ranks = np.union1d(
-            np.geomspace(1, min(_MOST_VALUES, len(shares["even"])), 120).round().astype(int), stops
-        )
         kept = {mix: f"{shares[mix][rank - 1]:.1f}% ({look.label.lower()})" for mix, look in styles.items()}
         drawn = chart(
             Axis("Rank", ranks, log=True),
@@ -50,9 +50,17 @@ def spectrum_slider(spectra: pd.DataFrame, losses: pd.DataFrame, start: int, ori
         "The running sum of the singular values, as in the paper's Figure 1. With squares, the space above a marker "
         f"is the squared error that Eckart and Young's bound leaves. {origin}"
     )
-    return interactive(
+    shown = interactive(
         [[[menu], [slider]], Part([menu, slider], draw), legend_markup(styles.values())], caption
     )
+    data = pd.concat(
+        pd.DataFrame({"sum_of": name, "mix": mix, "rank": ranks, "share": shares[mix][ranks - 1]})
+        for name, shares in menu.options.items()
+        for mix in styles
+    ).reset_index(drop=True)
+    labels = {"rank": "Rank", "share": "Share of their sum (%)"}
+    still = facets(data, ["sum_of"], lines, x="rank", y="share", hue="mix", looks=styles, labels=labels)
+    return with_numbers(shown, data, still, styles.values())
 
 
 def loss_figure(losses: pd.DataFrame, origin: str) -> Html:

@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from instability.measures import MEASURES
+from instability.plot.canvas import Panel
 from instability.plot.chart import Axis, Point, chart
 from instability.plot.controls import Menu, Part, Slider, interactive
 from instability.plot.names import name_of
-from instability.plot.page import Html, legend_markup, table_of
+from instability.plot.page import Drawing, legend_markup, table_of, with_numbers
+from instability.plot.panels import points as point_panel
 from instability.plot.prose import number
 from instability.plot.style import AXES, bits_label, looks, size_label
 from instability.stats.advice import SIZE, size_means, size_to_ship
-from instability.stats.cells import outcomes
+from instability.stats.cells import CELL, outcomes
 from instability.table import select, setting_label
 from instability_sections.measures.analysis.distances import distances
 from instability_sections.measures.analysis.selection import criterion_label
@@ -72,10 +74,11 @@ def measure_sliders(
     starts: Mapping[str, float],
     best: Mapping[str, float],
     origin: str,
-) -> Html:
+) -> Drawing:
     """A slider and a plot for each measure in `stops`, under one menu. `best` holds the settings to mark."""
     cells = outcomes(table)
     menu = Menu("Show", named_views(cells))
+    data = cells[["task", *CELL, "disagreement"]].copy()
 
     def column(measure: str) -> list[Menu | Part | str]:
         settings, rows = sorted({*stops[measure], starts[measure]}), select(table, metric=measure)
@@ -85,6 +88,8 @@ def measure_sliders(
             settings.index(starts[measure]),
             settings.index(best[measure]) if measure in best else None,
         )
+        for text, values in slider.options.items():
+            data[f"{name_of(measure)}, {slider.label} = {text}"] = values
         return [
             slider,
             Part(
@@ -93,11 +98,24 @@ def measure_sliders(
             ),
         ]
 
+    mark = "The mark is the best setting on validation data, over all tasks and algorithms. " if best else ""
     caption = (
         "Test split. A point is a cell and a seed, and a larger point has more dimensions; point at one to name it. "
-        f"{'The mark is the best setting on validation data, over all tasks and algorithms. ' * bool(best)}{origin}"
+        f"{mark}{origin}"
     )
-    return interactive([menu, [column(measure) for measure in stops], precision_legend(cells)], caption)
+    shown = interactive([menu, [column(measure) for measure in stops], precision_legend(cells)], caption)
+    first, view = next(iter(menu.options.items()))
+    at_start = {measure: distances(table, cells, measure, starts[measure]) for measure in stops}
+    still = {
+        f"{first}, {SYMBOLS[measure]} = {starts[measure]:g}": _still(view.points.assign(**at_start), measure)
+        for measure in stops
+    }
+    return with_numbers(shown, data, still, looks("bits", cells["bits"]).values())
+
+
+def _still(cells: pd.DataFrame, x: str) -> Panel:
+    styles = looks("bits", cells["bits"])
+    return partial(point_panel, cells=cells, x=x, y="disagreement", hue="bits", looks=styles, sized_by="dim")
 
 
 def budget_frame(
@@ -143,22 +161,24 @@ def budget_frame(
 
 def budget_control(
     cells: pd.DataFrame, validation: pd.DataFrame, origin: str, criteria: Sequence[str] = tuple(MEASURES)
-) -> Html:
+) -> Drawing:
     """`cells` are on the test split, with a column for each of `criteria`. `validation` advises what to ship."""
     shown, advisers = named_views(cells), named_views(validation)
     menu, budgets = Menu("Show", {name: name for name in shown}), sorted(set(cells["memory"]))
     slider = Slider("Bits a word", {f"{budget:,}": budget for budget in budgets}, (len(budgets) - 1) // 2)
 
-    @cache
-    def frame_of(name: str) -> partial[str]:
-        return partial(budget_frame, size_means(shown[name].points), criteria=criteria)
+    sizes = {name: size_means(view.points) for name, view in shown.items()}
 
     def draw(name: str, budget: int) -> str:
-        return frame_of(name)(budget, advised=size_to_ship(advisers[name].points, budget))
+        return budget_frame(sizes[name], budget, criteria, size_to_ship(advisers[name].points, budget))
 
     caption = (
         "Test split, means over seeds. Lower is more stable and further right is more accurate. Grey sizes are over "
         "the budget, and a picked one is labelled with its dimension × bits. Accuracy lost is in points, against the "
         f"most accurate size within the budget. {origin}"
     )
-    return interactive([[[menu], [slider]], Part([menu, slider], draw)], caption)
+    data = pd.concat(sizes, names=["view"]).reset_index("view")
+    data = data[["view", *SIZE, "memory", "disagreement", "quality_new", *criteria]].reset_index(drop=True)
+    still = {name: _still(sizes[name], "quality_new") for name in list(sizes)[:1]}
+    control = interactive([[[menu], [slider]], Part([menu, slider], draw)], caption)
+    return with_numbers(control, data, still, looks("bits", cells["bits"]).values())

@@ -63,7 +63,7 @@ def pair(study: Study[WordParams], cell: dict[str, Any]) -> tuple[Embedding, Emb
 def answers_table(study: Study[WordParams], task: str, cell: dict[str, Any]) -> pd.DataFrame:
     jobs = SentenceJobs(WordJobs(study.params))
     loaded = jobs.tasks[one_of(task, list(jobs.tasks), "task", "tasks")]
-    job = jobs.linear(jobs.words.pair(**cell), cell["algorithm"], task, cell["seed"])
+    job = jobs.models(jobs.words.pair(**cell), cell["algorithm"], task, cell["seed"])
     study.run([job, summarize_task(task=loaded)])
     models, summary = study.result(job), study.result(summarize_task(task=loaded))
     if "old_valid" not in models:  # the first release stored the same models' test answers alone

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from instability.plot.names import name_of
-from instability.plot.page import Html, estimates_table, figure, table
+from instability.plot.page import Drawing, Html, estimates_table, figure, table
 from instability.plot.panels import facets, lines, points
 from instability.plot.prose import counted, listed
 from instability.plot.style import GREY, RED, Look, bits_label, looks
@@ -74,7 +74,7 @@ def memory_panel(
     if not np.isnan(slope) and len(fitted):
         ends = fitted["memory"].agg(["min", "max"]).to_numpy(float)
         intercept = np.mean(fitted["disagreement"] - slope * np.log2(fitted["memory"]))
-        axes.plot(ends, intercept + slope * np.log2(ends), "--", color=RED, zorder=3)
+        axes.plot(ends, intercept + slope * np.log2(ends), "--", color=RED, zorder=3, label=_FIT.label)
 
 
 def memory_figure(
@@ -83,7 +83,7 @@ def memory_figure(
     origin: str,
     floors: pd.DataFrame,
     by: tuple[str, ...] = ("task", "algorithm"),
-) -> Html:
+) -> Drawing:
     """A panel for each of `by`, which averages over the rest."""
     slope = doubling_slope(cells, "memory", below).value
     pooled = [counted(cells[key].nunique(), key) for key in ("task", "algorithm") if key not in by]

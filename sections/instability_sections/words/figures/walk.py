@@ -1,32 +1,25 @@
 """The grid as a plotly figure, in which a reader hides lines and points at sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from instability.plot.names import name_of
-from instability.plot.page import PLOTLY_TYPE, captioned
+from instability.plot.page import PLOTLY_TYPE, Drawing, captioned, with_numbers
+from instability.plot.panels import facets, points
 from instability.plot.style import AXES, looks, size_label
 
 _CONFIG = {"displayModeBar": False, "responsive": True}
 
 
-@dataclass(frozen=True, repr=False)
-class Plot:
+@dataclass(frozen=True, repr=False, eq=False)
+class Plot(Drawing):
     figure: go.Figure
-    caption: str
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        drawn = self.figure.to_html(_CONFIG, include_plotlyjs=False, full_html=False, div_id="ins-walk")
-        return {
-            PLOTLY_TYPE: self.figure.to_dict() | {"config": _CONFIG},
-            "text/html": captioned(drawn, self.caption)._repr_html_(),
-        }
-
-    def __repr__(self) -> str:
-        return self.caption
+        return {PLOTLY_TYPE: self.figure.to_dict() | {"config": _CONFIG}, "text/html": self._repr_html_()}
 
 
 def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
@@ -82,6 +75,17 @@ def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
             }
         ],
     )
-    return Plot(
-        figure, f"Means over tasks and seeds, on the test split. A larger point has more bits. {origin}"
+    drawn = figure.to_html(_CONFIG, include_plotlyjs=False, full_html=False, div_id="ins-walk")
+    caption = f"Means over tasks and seeds, on the test split. A larger point has more bits. {origin}"
+    styles = {dim: replace(look, label=f"dimension {dim}") for dim, look in styles.items()}
+    still = facets(
+        means,
+        ["algorithm"],
+        points,
+        x="disagreement",
+        y="quality_new",
+        hue="dim",
+        looks=styles,
+        sized_by="bits",
     )
+    return Plot(**vars(with_numbers(captioned(drawn, caption), means, still, styles.values())), figure=figure)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
 from scipy import sparse
 
 from instability import alignment
@@ -14,11 +16,14 @@ from instability.data.sources import Source
 from instability.errors import InputError
 from instability.jobs.stages import Cost, Job, Output, Work, planned_once, stage
 from instability.jobs.store import Artifact
-from instability.quantization import best_clips, quantize
+from instability.plugins import Plugin
+from instability.quantization import FULL_PRECISION, best_clips, quantize
 from instability.study.contents import grid
+from instability.study.fields import Own
 from instability.study.tuning import rate_of
 from instability_sections.words.data.corpus import corpus_source
 from instability_sections.words.params import W, WordParams
+from instability_sections.words.protocol import own
 from instability_sections.words.protocol.corpus import (
     TOKENS_FILE,
     choose_vocabulary,
@@ -26,7 +31,8 @@ from instability_sections.words.protocol.corpus import (
     record_scale,
 )
 
-Own = TypeVar("Own", bound=WordParams)
+P = TypeVar("P", bound=WordParams)
+_SERVED_FILE = "pair.parquet"
 
 
 def _counting_cost(job: Job) -> Cost:
@@ -39,7 +45,9 @@ def _training_cost(job: Job) -> Cost:
     algorithm, dim, settings, text = (
         job.arguments[name] for name in ("algorithm", "dim", "settings", "text")
     )
-    if algorithm in ("glove", "mc"):
+    if job.plugins:
+        an_item = 3e-6
+    elif algorithm in ("glove", "mc"):
         an_item = (6e-8 + dim * 1.8e-9 if algorithm == "glove" else 2e-8 + dim * 5e-10) / (
             1 + 6 * settings["floor"]
         )
@@ -48,7 +56,7 @@ def _training_cost(job: Job) -> Cost:
     else:
         an_item = (8e-7 + dim * 3.5e-9) * (1 if algorithm == "cbow" else settings["window"] / 2)
     numbers = (2 if algorithm == "cbow" else 1) * job.arguments["vocabulary"].arguments["size"] * dim
-    return Cost(text.cost.items * an_item * settings["epochs"], 4 * numbers)
+    return Cost(text.cost.items * an_item * settings.get("epochs", 1), 4 * numbers)
 
 
 @stage("cooccurrence", version=1, cost=_counting_cost)
@@ -78,8 +86,14 @@ def train_embedding(
     start: Artifact | None,
 ) -> Output:
     """`text` is a corpus, or its counts for GloVe and MC. CBOW and MC can go on from the embedding `start`."""
+    if "function" in settings:
+        return {
+            "vectors": own.trained(
+                settings["function"], text.path(TOKENS_FILE), vocabulary["words"], dim, seed
+            )
+        }
     settings = settings | {"rate": rate_of(settings["rate"])}
-    keyed, own = settings.pop("draws", None) == "keyed", settings.pop("trainer", None) == "own"
+    keyed, our_kernel = settings.pop("draws", None) == "keyed", settings.pop("trainer", None) == "own"
     if algorithm in ("glove", "mc"):
         from instability.models.draws import word_keys
         from instability_sections.words.models.factorize import train_glove, train_mc
@@ -101,7 +115,7 @@ def train_embedding(
             output = {"vectors": word2vec.train_fasttext(corpus, dim, seed, **settings)}
         else:
             state = (start["vectors"], start["outputs"]) if start else None
-            if own:
+            if our_kernel:
                 vectors, outputs = cbow.train_cbow(corpus, dim, seed, state, keyed=keyed, **settings)
             else:
                 vectors, outputs = word2vec.train_cbow(corpus, dim, seed, state, **settings)
@@ -135,8 +149,28 @@ def paired(old: Job, new: Job, bits: int) -> dict[str, Any]:
     return {"old": old, "new": new, "rotation": rotation, "clip": clip, "bits": bits}
 
 
+def _serving_cost(job: Job) -> Cost:
+    size = job.inputs[0].cost.disk_bytes
+    return Cost(size * 1e-7, size * job.arguments["bits"] / 16)
+
+
+@stage("own quantizer", version=1, cost=_serving_cost)
+def serve_pair(
+    work: Work, old: Artifact, new: Artifact, rotation: Artifact, bits: int, quantizer: Plugin
+) -> Output:
+    """A reader's quantizer sees every row, and may be slow. Parquet keeps a matrix of few values in few bits."""
+    aligned = alignment.rotate(new["vectors"], rotation["rotation"])
+    x, y = own.quantized(quantizer, old["vectors"], aligned, bits)
+    parquet.write_table(pa.table({"old": x.ravel(), "new": y.ravel()}), work.folder / _SERVED_FILE)
+    return {"shape": x.shape}
+
+
 def quantized_pair(pair: Mapping[str, Any], rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-    """Those rows of the old embedding and of the aligned new one, quantized with the old one's clip value."""
+    """Those rows of the old embedding and of the aligned new one, as served. Ours share the old one's clip value."""
+    if served := pair.get("served"):
+        sides = parquet.ParquetFile(served.path(_SERVED_FILE)).read(use_threads=False).columns
+        x, y = (side.to_numpy().reshape(served["shape"])[rows].copy() for side in sides)
+        return x, y
     new = alignment.rotate(pair["new"]["vectors"][rows], pair["rotation"]["rotation"])
     bits, clip = pair["bits"], pair["clip"]["clip"]
     return quantize(pair["old"]["vectors"][rows], bits, clip), quantize(new, bits, clip)
@@ -150,7 +184,7 @@ class WordJobs(Generic[W]):
     own_vocabulary: Job | None = None
 
     @staticmethod
-    def on_share(params: Own, share: float) -> "WordJobs[Own]":
+    def on_share(params: P, share: float) -> "WordJobs[P]":
         """The jobs for a share of the documents that `params` uses."""
         return WordJobs(params.model_copy(update={"corpus_share": params.corpus_share * share}))
 
@@ -191,6 +225,10 @@ class WordJobs(Generic[W]):
         self, corpus: Job, algorithm: str, dim: int, seed: int, start: Job | None = None, **changes: Any
     ) -> Job:
         """`changes` replace settings of the algorithm, such as `epochs`."""
+        shared = {"dim": dim, "seed": seed, "vocabulary": self.vocabulary, "start": start}
+        if isinstance(algorithm, Own):
+            settings: dict[str, Any] = {"function": algorithm.plugin}
+            return train_embedding(algorithm=str(algorithm), settings=settings, text=corpus, **shared)
         settings = self.params.starting_with(f"{algorithm}_") | changes
         if self.params.draws == "keyed" and algorithm != "fasttext":
             settings |= {"draws": "keyed"} | ({"trainer": "own"} if algorithm == "cbow" else {})
@@ -198,15 +236,7 @@ class WordJobs(Generic[W]):
             text = count_pairs(corpus=corpus, vocabulary=self.vocabulary, window=self.params.window)
         else:
             text, settings = corpus, {"window": self.params.window} | settings
-        return train_embedding(
-            algorithm=algorithm,
-            dim=dim,
-            seed=seed,
-            settings=settings,
-            text=text,
-            vocabulary=self.vocabulary,
-            start=start,
-        )
+        return train_embedding(algorithm=algorithm, settings=settings, text=text, **shared)
 
     @planned_once
     def old(self, algorithm: str, dim: int, seed: int) -> Job:
@@ -218,7 +248,12 @@ class WordJobs(Generic[W]):
 
     @planned_once
     def pair(self, algorithm: str, dim: int, bits: int, seed: int) -> dict[str, Any]:
-        return paired(self.old(algorithm, dim, seed), self.new(algorithm, dim, seed), bits)
+        old, new = self.old(algorithm, dim, seed), self.new(algorithm, dim, seed)
+        quantizer = self.params.quantizer
+        if not isinstance(quantizer, Own) or bits == FULL_PRECISION:
+            return paired(old, new, bits)
+        pair = {"old": old, "new": new, "rotation": find_rotation(old=old, new=new), "bits": bits}
+        return pair | {"served": serve_pair(**pair, quantizer=quantizer.plugin)}
 
     def cells(self) -> Iterator[dict[str, Any]]:
         """The keys of every cell of the main grid."""

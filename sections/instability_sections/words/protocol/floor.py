@@ -30,7 +30,7 @@ def floor_measurement(
     pair = paired(jobs.words.old(algorithm, dim, seed), jobs.words.old(algorithm, dim, partner), 32)
     keys = {"algorithm": algorithm, "dim": dim, "bits": 32, "seed": seed, "task": task}
     return Measurement(
-        jobs.linear(pair, algorithm, task, seed),
+        jobs.models(pair, algorithm, task, seed),
         {"section": "robustness", "variant": "embedding_seed", **keys},
     )
 

@@ -1,4 +1,4 @@
-"""The sentence tasks: a linear bag-of-words model on each side of every cell."""
+"""The sentence tasks: a bag-of-words model on each side of every cell."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -18,9 +18,12 @@ from instability.models.bags import Sentences, look_up
 from instability.models.linear import Examples, Training, fit_compiled
 from instability.models.rates import Search, search_rate
 from instability.models.scores import held_out_rows, percent
+from instability.plugins import Plugin
 from instability.study.contents import Measurement
+from instability.study.fields import Own
 from instability.study.tuning import rate_of
 from instability_sections.words.params import W, WordParams
+from instability_sections.words.protocol import own
 from instability_sections.words.protocol.embeddings import WordJobs, quantized_pair
 
 # The keys of the rows of a model that needs no embedding.
@@ -183,6 +186,20 @@ def train_linear_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
     ]
 
 
+@stage(
+    "own models",
+    version=1,
+    cost=lambda job: Cost(4 * linear_seconds(job.arguments["task"], 100, rough_dim(job))),
+)
+def train_own_pair(work: Work, pair: dict[str, Any], task: Artifact, seed: int, model: Plugin) -> Output:
+    sentences = sentences_of(task)
+    old, new = (
+        own.predicted(model, sentences.means(side), task["labels"], task["splits"], seed)
+        for side in quantized_pair(pair, sentences.rows)
+    )
+    return compared(old, new, task)
+
+
 @dataclass(frozen=True)
 class SentenceJobs(Generic[W]):
     words: WordJobs[W]
@@ -216,6 +233,12 @@ class SentenceJobs(Generic[W]):
         shared = {"task": self.tokens(task), "old_seeds": (seed, seed), "new_seeds": (seed, seed)}
         return train_linear_pair(pair=pair, **shared | self.training(algorithm, task) | changes)
 
+    def models(self, pair: dict[str, Any], algorithm: str, task: str, seed: int) -> Job:
+        """The run's `model` on each side of the pair."""
+        if isinstance(model := self.params.model, Own):
+            return train_own_pair(pair=pair, task=self.tokens(task), seed=seed, model=model.plugin)
+        return self.linear(pair, algorithm, task, seed)
+
 
 def task_jobs(params: WordParams, tasks: Sequence[str]) -> dict[str, Job]:
     """The job that loads each task, by the name that it has in the table."""
@@ -236,7 +259,7 @@ def plan(params: WordParams) -> list[Measurement]:
     jobs = SentenceJobs(WordJobs(params))
     return [
         Measurement(
-            jobs.linear(jobs.words.pair(**keys), keys["algorithm"], task, keys["seed"]),
+            jobs.models(jobs.words.pair(**keys), keys["algorithm"], task, keys["seed"]),
             {"section": "words", "task": task, **keys},
         )
         for keys in jobs.words.cells()
