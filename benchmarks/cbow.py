@@ -25,10 +25,10 @@ def speed(study):
     corpus = word2vec.Corpus.of(text.path(TOKENS_FILE), text["counts"], words)
     settings = study.params.starting_with("cbow_") | {"window": study.params.window}
     settings.pop("trainer", None)
-    cbow.train_cbow(corpus, 1, 0, keyed=True, **settings | {"epochs": 1})  # compiles
+    cbow.train_compiled_cbow(corpus, 1, 0, keyed=True, **settings | {"epochs": 1})  # compiles
     for dim in SPEED_DIMS:
         baseline, _ = timed(lambda dim=dim: word2vec.train_cbow(corpus, dim, 0, **settings))
-        seconds, _ = timed(lambda dim=dim: cbow.train_cbow(corpus, dim, 0, keyed=True, **settings))
+        seconds, _ = timed(lambda dim=dim: cbow.train_compiled_cbow(corpus, dim, 0, keyed=True, **settings))
         report_speedup(f"Keyed CBOW at dimension {dim}, against gensim", baseline, seconds)
 
 

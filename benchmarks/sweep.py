@@ -8,8 +8,8 @@ from pathlib import Path
 from harness import report_growth, report_speedup, timed
 from instability.data.corpora import file_lines, token_lines, write_tokens
 from instability.data.sources import Folders
-from instability.models.cooccurrence import count_cooccurrences
 from instability_sections.words.data.corpus import corpus_lines, corpus_source
+from instability_sections.words.models.cooccurrence import count_cooccurrences
 
 SWEEP = [
     "sweep",

@@ -21,9 +21,9 @@ from instability.measures.eigenspace import prepare_anchors
 from instability.measures.knn import nearest_neighbours
 from instability.measures.pair import Matrix, Pair
 from instability.models.bags import look_up
-from instability.models.encoder import token_states
 from instability.models.linear import Examples, Training, fit_compiled
 from instability_sections.bert.models.network import Masking, new_bert, pretrain
+from instability_sections.bert.models.states import token_states
 from instability_sections.kge.models.links import rank_triples
 from instability_sections.kge.models.transe import TransE, authors_steps, initial_model
 from instability_sections.robustness.models import train_classifier

@@ -134,7 +134,7 @@ def train_keyed(
     order of the documents from one release to the next. Every word that occurs `min_count` times gets a
     vector, the most frequent first.
     """
-    from instability.models.cbow import train_cbow
+    from instability.models.cbow import train_compiled_cbow
     from instability.models.word2vec import Corpus, frequent_words
 
     dim, seed = whole_number(dim, "dim", 1), whole_number(seed, "seed", 0)
@@ -152,7 +152,7 @@ def train_keyed(
             raise InputError(
                 f"the text has {len(words)} words that occur {min_count} times; use more text or a lower min_count"
             )
-        trained = train_cbow(Corpus.of(tokens, counts, words), dim, seed, keyed=True, **settings)[0]
+        trained = train_compiled_cbow(Corpus.of(tokens, counts, words), dim, seed, keyed=True, **settings)[0]
     return _converged(words, trained)
 
 

@@ -5,10 +5,9 @@ import tempfile
 import numpy as np
 
 from instability.models.compiled import compiled_exactly
-from instability.models.cooccurrence import LINE_END
 from instability.models.draws import TABLE_SLOTS, mix, sampling_table, uniform, uniform_rows, word_keys
 from instability.models.lanes import add_scaled, dot, padded, prefetch
-from instability.models.token_ids import file_chunks
+from instability.models.token_ids import LINE_END, file_chunks
 from instability.models.word2vec import Corpus
 
 # A token's key is a hash of itself and this many neighbours on each side.
@@ -21,7 +20,7 @@ _LOOK_AHEAD = 16
 _ONE = np.float32(1)
 
 
-def train_cbow(
+def train_compiled_cbow(
     corpus: Corpus,
     dim: int,
     seed: int,

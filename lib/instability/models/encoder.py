@@ -1,4 +1,4 @@
-"""Runs a frozen transformer over sentences."""
+"""Runs a pretrained encoder over texts."""
 
 import json
 import logging
@@ -13,24 +13,8 @@ import torch
 
 from instability.data.models import model_settings, require_dense
 from instability.errors import InputError
-from instability.machine.device import to_device, to_numpy
-from instability.models.loop import batches_by_length
 
-_BATCH = 64
 _TEXTS_AT_ONCE = 16
-
-
-def token_states(
-    model: Any, sentences: Sequence[Sequence[int]], device: str
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of sentence positions, and the last layer's output for them: (batch, length, width)."""
-    lengths = np.array([len(ids) for ids in sentences])
-    model.eval()
-    for members in batches_by_length(lengths, np.arange(len(sentences)), _BATCH):
-        ids = to_device(np.array([sentences[i] for i in members], np.int64), device)
-        with torch.no_grad():
-            states = model(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
-        yield members, to_numpy(states)
 
 
 class Encoder:
@@ -115,7 +99,3 @@ def _require_whole(model: Any, tokenizer: Any, folder: Path) -> None:
         )
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise ValueError("its tokenizer's vocabulary is missing.")
-
-
-def encode_sentences(folder: Path, texts: Sequence[str], device: str = "cpu") -> np.ndarray:
-    return Encoder(folder, device).encode(texts)

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from instability.models.compiled import compiled_exactly
-from instability.models.cooccurrence import LINE_END
 
+LINE_END = -1
 _BLOCK_BYTES, _SPACE, _NEWLINE = 2**22, ord(" "), ord("\n")
 # FNV-1a. A word is known by its 64-bit hash alone.
 _EMPTY, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
 def file_chunks(path: Path, words: Sequence[str], chunk_tokens: int) -> Iterator[np.ndarray]:
-    """What `id_chunks` gives for the lines of a file that `write_tokens` wrote."""
+    """The rows of the known words of a `write_tokens` file, in chunks of whole lines. `LINE_END` borders each line."""
     slots = 1 << (4 * len(words)).bit_length()
     hashes, rows = np.zeros(slots, np.uint64), np.full(slots, -1, np.int32)
     spelled = "".join(f"{word} " for word in words).encode(errors="replace")

@@ -10,7 +10,7 @@ from torch import nn
 from instability.data.splits import TRAIN
 from instability.machine.device import to_device, to_numpy
 from instability.models.bags import Sentences
-from instability.models.loop import batches_by_length, build, fit
+from instability_sections.words.models.loop import batches_by_length, build, fit
 
 _PREDICTION_BATCH = 256
 

@@ -11,13 +11,13 @@ import synthetic
 from instability.data.corpora import token_lines
 from instability.models import token_ids
 from instability.models.cbow import cbow_steps, content_keys, draw_examples
-from instability.models.cooccurrence import id_chunks
 from instability.models.draws import mix, sampling_table, word_keys
 from instability.models.lanes import padded
 from instability.remedies import train_keyed
 from instability.table import select
 from instability_sections.kge.models.draws import TripleDraws
 from instability_sections.kge.models.projected import keyed_batches
+from instability_sections.words.models.cooccurrence import id_chunks
 from instability_sections.words.models.factorize import train_glove, train_mc
 
 

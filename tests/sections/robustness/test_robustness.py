@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from instability.models.bags import look_up
-from instability.models.loop import build
 from instability.table import select
 from instability_sections.robustness.models import train_classifier
+from instability_sections.words.models.loop import build
 from instability_sections.words.models.tagger import Tagger
 
 NEURAL = {"cnn": {"widths": (3, 4, 5), "channels": 8, "dropout": 0.5}, "finetune": {}}

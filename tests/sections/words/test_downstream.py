@@ -6,9 +6,9 @@ from nervaluate.utils import list_to_spans
 from instability.errors import InputError
 from instability.models.bags import look_up
 from instability.models.linear import Examples, Training, fit_compiled, initial_weights
-from instability.models.loop import Plateau, batches_by_length, build, fit
 from instability.models.rates import Search, choose_rate, curve_score, is_unstable
 from instability.models.scores import pair_scores
+from instability_sections.words.models.loop import Plateau, batches_by_length, build, fit
 from instability_sections.words.models.tagger import TaggedSentences, Tagger, _spans, as_bioes, entity_f1
 
 

@@ -4,7 +4,7 @@ import torch
 
 import synthetic
 from instability.errors import InputError
-from instability.models.cooccurrence import count_cooccurrences
+from instability_sections.words.models.cooccurrence import count_cooccurrences
 from instability_sections.words.models.factorize import (
     count_entries,
     glove_epoch,

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, logging
 
 from instability.errors import InputError
 from instability.machine.device import make_torch_repeatable, to_device, to_numpy
-from instability.models.loop import batches_by_length
+from instability_sections.words.models.loop import batches_by_length
 
 _BATCH, _LONGEST = 32, 256
 

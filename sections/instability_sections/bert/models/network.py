@@ -11,8 +11,8 @@ from transformers import BertConfig, BertForMaskedLM
 
 from instability.errors import InputError
 from instability.machine.device import to_device
-from instability.models.loop import build, fit
 from instability_sections.bert.models.wordpiece import CLS, MASK, SEP, SPECIAL
+from instability_sections.words.models.loop import build, fit
 
 _HEAD_WIDTH, _LOCAL_HEADS = 64, 4
 _COUNTED_PIECES = 10**7

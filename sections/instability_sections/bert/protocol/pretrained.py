@@ -194,7 +194,7 @@ def _frozen(bert: Artifact, device: str) -> Any:
 
 
 def _clips(model: Any, task: Artifact, precisions: Sequence[int], device: str) -> dict[int, float]:
-    from instability.models.encoder import token_states
+    from instability_sections.bert.models.states import token_states
 
     sentences, train = task["sentences"], np.flatnonzero(task["splits"] == TRAIN)
     sample = [sentences[i] for i in np.random.default_rng(0).permutation(train)[:_CLIP_SENTENCES]]
@@ -204,7 +204,7 @@ def _clips(model: Any, task: Artifact, precisions: Sequence[int], device: str) -
 
 def _means(model: Any, task: Artifact, clips: dict[int, float], device: str) -> list[np.ndarray]:
     """For each precision, every sentence's mean over its quantized token vectors."""
-    from instability.models.encoder import token_states
+    from instability_sections.bert.models.states import token_states
 
     sentences = task["sentences"]
     features = np.empty((len(clips), len(sentences), model.config.hidden_size), np.float32)

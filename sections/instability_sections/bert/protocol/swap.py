@@ -26,10 +26,10 @@ from instability_sections.words.protocol.sentences import (
 
 @stage("sentence vectors", version=2, on_gpu=True, cost=Cost(70, 1.6e7))
 def encode_texts(work: Work, encoder: Source, task: Artifact) -> Output:
-    from instability.models.encoder import encode_sentences
+    from instability.models.encoder import Encoder
 
     make_torch_repeatable()
-    return {"vectors": encode_sentences(encoder.fetch()[0], task["texts"], work.device)}
+    return {"vectors": Encoder(encoder.fetch()[0], work.device).encode(task["texts"])}
 
 
 def sentence_vectors(params: RunParams, encoder: str, task: Job) -> Job:

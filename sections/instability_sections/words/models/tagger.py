@@ -12,7 +12,7 @@ from torch import nn
 from instability.data.splits import TEST, TRAIN, VALID
 from instability.machine.device import to_device, to_numpy
 from instability.models.bags import Sentences
-from instability.models.loop import Plateau, batches_by_length, build, fit
+from instability_sections.words.models.loop import Plateau, batches_by_length, build, fit
 
 _PREDICTION_BATCH = 256
 

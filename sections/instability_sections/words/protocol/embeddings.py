@@ -61,7 +61,7 @@ def _training_cost(job: Job) -> Cost:
 
 @stage("cooccurrence", version=1, cost=_counting_cost)
 def count_pairs(work: Work, corpus: Artifact, vocabulary: Artifact, window: int) -> Output:
-    from instability.models.cooccurrence import count_cooccurrences
+    from instability_sections.words.models.cooccurrence import count_cooccurrences
 
     upper = count_cooccurrences(token_lines(corpus.path(TOKENS_FILE)), vocabulary["words"], window)
     return {"values": upper.data.astype(np.float32), "columns": upper.indices, "starts": upper.indptr}
@@ -116,7 +116,7 @@ def train_embedding(
         else:
             state = (start["vectors"], start["outputs"]) if start else None
             if our_kernel:
-                vectors, outputs = cbow.train_cbow(corpus, dim, seed, state, keyed=keyed, **settings)
+                vectors, outputs = cbow.train_compiled_cbow(corpus, dim, seed, state, keyed=keyed, **settings)
             else:
                 vectors, outputs = word2vec.train_cbow(corpus, dim, seed, state, **settings)
             output = {"vectors": vectors, "outputs": outputs}

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from instability.models.compiled import compiled_exactly
-
-LINE_END = -1
+from instability.models.token_ids import LINE_END
 
 
 def count_cooccurrences(
