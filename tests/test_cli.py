@@ -140,3 +140,8 @@ def test_an_absent_scheduler_is_named(command, tiny, tmp_path):
             "sweep", "--params", tiny, "--cache", tmp_path, "--out", tmp_path, "--scheduler", address
         )
     assert (done.returncode, f"No dask scheduler answers at {address}" in done.stderr) == (2, True)
+
+
+def test_a_prompt_keeps_its_last_space():
+    study = cli._open_study("quick", ["compare_query_prompts=query: ,query: "])
+    assert study.params.compare_query_prompts == ("query: ", "query: ")

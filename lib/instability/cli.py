@@ -59,12 +59,13 @@ def _open_study(
 
     overrides = {key: value for key, value in flags.items() if value is not None}
     for setting in settings or []:
-        key, equals, value = (part.strip() for part in setting.partition("="))
+        key, equals, value = setting.partition("=")
+        key = key.strip()
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, as in --set dims=25,50, not {setting!r}.")
         if key in overrides:
             raise InputError(f"{key} is set twice on the command line.")
-        overrides[key] = value
+        overrides[key] = value if key.endswith("_prompts") else value.strip()
     return WholeStudy(load_params(profile, overrides), scheduler=scheduler)
 
 

@@ -32,10 +32,10 @@ def make_table(rows: Iterable[Mapping[str, Any]], **shared: Any) -> pd.DataFrame
     """A checked table of `rows`, each completed by the `shared` keys and then by the defaults."""
     table = pd.DataFrame([{**_DEFAULTS, **shared, **row} for row in rows], columns=[*KEYS, "value"])
     table["setting"] = table["setting"].map(setting_label)
-    return checked(table)
+    return _valid(table)
 
 
-def checked(table: pd.DataFrame) -> pd.DataFrame:
+def _valid(table: pd.DataFrame) -> pd.DataFrame:
     faults = {
         "a missing key": table[KEYS].isna().any(axis=1),
         "a repeated key": table.duplicated(KEYS),
@@ -65,18 +65,18 @@ def spreadsheet_text(frame: pd.DataFrame, float_format: str | None = None) -> st
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    return spreadsheet_text(checked(table).assign(format_version=FORMAT_VERSION))
+    return spreadsheet_text(_valid(table).assign(format_version=FORMAT_VERSION))
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:
     try:
-        # Values are read as text, since pandas' own parser may change a last digit.
-        table = pd.read_csv(path, dtype=dict.fromkeys([*_TEXT_KEYS, "value"], str), keep_default_na=False)
+        text = dict.fromkeys(_TEXT_KEYS, str)
+        table = pd.read_csv(path, dtype=text, keep_default_na=False, float_precision="round_trip")
         missing = [column for column in [*KEYS, "value", "format_version"] if column not in table]
         if missing:
             raise ValueError(f"it has no column {missing[0]!r}")
         if (table.pop("format_version") <= FORMAT_VERSION).all():
-            return checked(table.replace(dict.fromkeys(_TEXT_KEYS, f"^'(?={_FORMULA})"), "", regex=True))
+            return _valid(table.replace(dict.fromkeys(_TEXT_KEYS, f"^'(?={_FORMULA})"), "", regex=True))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a results table: {str(error).strip()}") from None
     raise InputError(f"{path} was written by a newer release of instability; upgrade to read it")

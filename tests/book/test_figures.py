@@ -10,7 +10,6 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from instability.data.printed import printed
 from instability.errors import InputError
 from instability.plot.page import figure, folded
 from instability.plot.panels import log_axis
@@ -21,6 +20,7 @@ from instability.study.contents import grid
 from instability_sections.measures.analysis.selection import budget_misses, score_criteria
 from instability_sections.measures.figures import criteria
 from instability_sections.measures.figures.sliders import budget_control
+from instability_sections.words.data.printed import printed
 from instability_sections.words.figures.tradeoff import dimension_table, memory_panel
 
 

@@ -120,3 +120,17 @@ def test_a_params_file_with_the_withdrawn_forecasts_key_opens_with_its_other_val
     cell = {"params_version": 1, "forecast_runs": 3, "dims": [25]}
     source = "# Parameters\n" + "\n".join(f"{name} = {value}" for name, value in cell.items())
     assert open_study({"In": [source], **cell}, "theory").params.dims == (25,)
+
+
+@pytest.mark.parametrize("key", ["compare_query_prompts", "compare_document_prompts"])
+def test_a_prompt_keeps_its_spaces_and_commas(key):
+    for given, prompts in {
+        "query: ,query: ": ("query: ", "query: "),
+        ",[Q] ": ("", "[Q] "),
+        '["", "Given a claim, find: "]': ("", "Given a claim, find: "),
+        "'a, b: ', 'c: '": ("a, b: ", "c: "),
+    }.items():
+        assert getattr(load_params("quick", {key: given}), key) == prompts
+    for unclear in ("Given a claim, find: ", "[a: ,b: ]", "'a: ',b: "):
+        with pytest.raises(InputError, match="unclear where a prompt ends"):
+            load_params("quick", {key: unclear})

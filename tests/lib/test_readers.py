@@ -15,7 +15,7 @@ import instability as ins
 from instability.data.corpora import file_lines, token_lines, write_tokens
 from instability.data.sentences import read_labelled, read_task, task_sources
 from instability.data.sources import Folders
-from instability.data.text import read_text, split_lines
+from instability.data.text import read_text
 from instability.data.tokens import tokenize
 from instability.errors import InputError
 from instability_sections.words.data.conll import conll_sources, parse_conll, read_conll
@@ -89,7 +89,7 @@ def test_a_task_reads_the_same_however_it_was_saved(tmp_path, form):
         (delimited(rows=[("", label) for _, label in ROWS]).encode(), "has no text"),
         (delimited().encode() + "thé,good".encode("cp1252"), "line 32: .*changes its encoding"),
         (delimited().encode() + b"broken,#DIV/0!", "line 32: the label is '#DIV/0!'"),
-        (b'{"text": "a", "label": 1}\n{"label": 0}', "record 2: expected an object with a text"),
+        (b'{"text": "a", "label": 1}\n{"label": 0}', "record 2: the text is missing"),
         (b"PK\x03\x04rest", "spreadsheet"),
         (gzip.compress(delimited().encode())[:-20], "cut short"),
     ],
@@ -155,7 +155,7 @@ def test_text_is_not_taken_for_another_encoding(tmp_path, line, encoding):
 
 def test_mr_legacy_bytes(case):
     path, expected = case("mr-legacy-bytes")
-    assert split_lines(read_text(path)) == expected["sentences"]
+    assert [line.strip() for line in read_text(path).split("\n")[:-1]] == expected["sentences"]
     assert [text for _, text in file_lines(path)] == expected["sentences"]
 
 
@@ -258,3 +258,19 @@ def test_a_one_line_corpus_streams_and_loses_no_token(tmp_path):
 
     assert peak_memory(150_000) < 1.5 * peak_memory(15_000)
     assert max(map(len, token_lines(tmp_path / "out"))) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    {
+        "gbk": "这家酒店的房间很干净，服务也很好，下次还会再来。",
+        "shift_jis": "このホテルの部屋はとてもきれいで、また泊まりたいです。",
+        "euc_kr": "이 호텔의 방은 아주 깨끗하고 서비스도 좋았습니다.",
+        "cp1251": "Номер в этой гостинице очень чистый, и мы приедем снова.",
+        "cp1252": "a naïve plot",
+    }.items(),
+)
+def test_legacy_encodings_are_decoded(file, encoding, line):
+    content = "plain words\n" * 20_000 + f"{line}\n" * 3
+    assert read_text(file(content.encode(encoding))) == content
+    assert list(file_lines(file(content.encode(encoding))))[-1] == (line, line)

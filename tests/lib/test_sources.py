@@ -3,14 +3,23 @@ import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from instability.data.sentences import read_task, task_sources
-from instability.data.sources import Download, Folders, UserFiles, Wheel, combined_sha256, file_sha256
-from instability.data.treebank import binary_phrases
+from instability.data.sources import (
+    Download,
+    Folders,
+    UserFiles,
+    UserText,
+    Wheel,
+    combined_sha256,
+    file_sha256,
+)
 from instability.errors import InputError
 from instability_sections.kge.data import graph_sources
+from instability_sections.words.data.treebank import binary_phrases, read_phrase_task, trees_source
 from instability_sections.words.data.wikipedia import Snapshot
 
 CONTENT = b"otter"
@@ -21,6 +30,7 @@ HASH = hashlib.sha256(CONTENT).hexdigest()
 def served(tmp_path, monkeypatch):
     """A folder, and its address on a loopback server."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     folder = tmp_path / "served"
     folder.mkdir()
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
@@ -37,10 +47,10 @@ def test_a_download_is_cached_and_mended(served, tmp_path):
     source.fetch()[0].write_bytes(b"cut")
     assert source.fetch()[0].read_bytes() == CONTENT
     (folder / "file").unlink()
-    assert source.fetch()[0].read_bytes() == CONTENT
+    assert source.fetch() == [tmp_path / "cache" / "data" / "set" / "file"]
 
 
-@pytest.mark.parametrize(("content", "cause"), [(None, "404"), (b"heron", "wrong hash")])
+@pytest.mark.parametrize(("content", "cause"), [(None, "404"), (b"heron", "not match the known hash")])
 def test_a_failed_download_says_how_to_supply_the_file(served, tmp_path, content, cause):
     folder, address = served
     if content:
@@ -53,6 +63,9 @@ def test_a_failed_download_says_how_to_supply_the_file(served, tmp_path, content
     (folders.data / "set").mkdir(parents=True)
     (folders.data / "set" / "file").write_bytes(CONTENT)
     assert source.fetch() == [folders.data / "set" / "file"]
+    (folders.data / "set" / "file").write_bytes(b"heron")
+    with pytest.raises(InputError, match="wrong hash"):
+        source.fetch()
 
 
 def test_a_busy_server_is_asked_again(served, tmp_path, monkeypatch):
@@ -64,7 +77,6 @@ def test_a_busy_server_is_asked_again(served, tmp_path, monkeypatch):
         "do_GET",
         lambda self: self.send_error(refusals.pop()) if refusals else serve(self),
     )
-    monkeypatch.setattr("instability.data.sources._FIRST_PAUSE_SECONDS", 0)
     assert Download("set/file", HASH, f"{address}/file", Folders(tmp_path)).fetch()[0].read_bytes() == CONTENT
     refusals += [429] * 9
     with pytest.raises(InputError, match=r"(?s)429.*by hand"):
@@ -118,6 +130,19 @@ def test_a_users_file_is_known_by_its_content(tmp_path):
         first.fetch()
 
 
+def test_a_text_that_was_once_garbled_has_another_identity(file, tmp_path):
+    """Stored results of a file in UTF-8 or Windows-1252 stay valid."""
+    for text, encoding in {
+        "café": "cp1252",
+        "字": "utf-8",
+        "这家酒店的房间很干净，服务也很好。": "gbk",
+    }.items():
+        text_source, plain = (
+            kind([file(text.encode(encoding))], Folders(tmp_path)) for kind in (UserText, UserFiles)
+        )
+        assert (text_source.identity == plain.identity) == (encoding != "gbk")
+
+
 def test_a_tree_gives_its_distinct_phrases_that_are_not_neutral():
     trees = "(4 (2 A) (3 (4 Fine) (2 film)))\n(2 (0 awful) (4 joy))\n(1 (1 not) (4 Fine))\n"
     assert binary_phrases(trees) == [
@@ -130,8 +155,10 @@ def test_a_tree_gives_its_distinct_phrases_that_are_not_neutral():
 
 
 def test_sst2_on_phrases_has_glues_size_and_the_same_held_out_sentences(real_data):
+    sources = task_sources("sst2", "original", real_data)
     plain, phrases = (
-        read_task("sst2", task_sources("sst2", "original", real_data, p), 0) for p in (False, True)
+        read_task("sst2", sources, 0),
+        read_phrase_task([trees_source(real_data), *sources[1:]], 0),
     )
     assert (phrases.splits == 0).sum() == 67_349
     assert phrases.texts[67_349:] == plain.texts[6920:]

@@ -3,6 +3,7 @@
 import json
 from functools import reduce
 
+import numpy as np
 import pytest
 
 import instability as ins
@@ -87,3 +88,78 @@ def test_vectors_of_a_smaller_scale_do_not_keep_the_old_codes(tmp_path):
     assert report["written"]["previous"]["changed_unsticky"] == pytest.approx(42, abs=1)
     assert report["written"]["previous"]["changed"] > 20
     assert "clip value no longer fits" in " ".join(report["notes"])
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "qrels-fractions/gains.tsv",
+        "qrels-json/judged.json",
+        "qrels-other-header/test.tsv",
+        "qrels-pairs/pairs.tsv",
+        "qrels-ratings/test.rating",
+    ],
+)
+def test_judgements_give_their_scores(file):
+    folder = (CASES / file).parent
+    queries = [folder / "old-q.vec", folder / "new-q.vec"]
+    check_values(ins.compare(*pair(folder), queries=queries, qrels=CASES / file), expected(folder)["values"])
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    {
+        "beir-no-test": {"queries": "data"},
+        "mteb-folder": {"queries": "data"},
+        "texts-json-dict": {"texts": "docs.tsv", "queries": "asked.json"},
+        "trec-topics": {"texts": "docs.tsv", "queries": "asked.txt"},
+        "tsv-named-txt": {"texts": "docs.tsv", "queries": "dev-subset.txt"},
+    }.items(),
+)
+def test_queries_are_encoded_without_their_ids_and_markup(name, files, monkeypatch):
+    monkeypatch.chdir(CASES / name)
+    check_values(ins.compare("old", "new", **files), expected(name)["values"])
+
+
+@pytest.mark.parametrize(
+    "file", ["texts-id-name/docs.csv", "texts-legacy-encoding/notes.csv", "tsv-empty-text/collection.tsv"]
+)
+def test_texts_give_their_vectors(file):
+    folder = (CASES / file).parent
+    found = ins.load(folder / "model", texts=CASES / file)
+    assert found.words == expected(folder)["words"]
+    np.testing.assert_allclose(found.vectors, expected(folder)["vectors"], atol=0.001)
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+@pytest.mark.parametrize(
+    "file",
+    [
+        "bigquery-list/rows.json",
+        "bigquery-weights/w.json",
+        "pinecone-fetch/fetched.json",
+        "spark-als-folder/model/itemFactors",
+    ],
+)
+def test_exports_give_their_vectors(file):
+    found, right = ins.load(CASES / file), expected(file.partition("/")[0])
+    assert found.words == right["words"]
+    np.testing.assert_allclose(found.vectors, right["vectors"], atol=0.001)
+
+
+def test_turkish_capitals_find_their_words():
+    report = ins.compare(*pair("task-turkish-case"), task=CASES / "task-turkish-case" / "reviews.csv")
+    check_values(report, expected("task-turkish-case")["values"])
+
+
+def test_what_cannot_be_read_rightly_is_refused(monkeypatch):
+    monkeypatch.chdir(CASES)
+    with pytest.raises(ins.InputError, match="several tables, in 'itemFactors', 'userFactors'"):
+        ins.load("spark-als-folder/model")
+    with pytest.raises(ins.InputError, match="line 23: 3 fields, expected 2"):
+        ins.load("tsv-tab-in-text/model", texts="tsv-tab-in-text/collection.tsv")
+    with pytest.raises(ins.InputError, match=r"only 0 of .* must be segmented"):
+        ins.compare(*pair("task-unsegmented"), task="task-unsegmented/reviews.csv")
+    monkeypatch.chdir("qrels-word-grades")
+    with pytest.raises(ins.InputError, match="line 2: the grade is 'Exact'"):
+        ins.compare("old.vec", "new.vec", queries=["old-q.vec", "new-q.vec"], qrels="marks.csv")

@@ -227,7 +227,7 @@ def test_a_folder_of_parts_skips_what_is_beside_them(tmp_path):
     shutil.copytree(CASES / "hf-shards" / "input", tmp_path / "data")
     (tmp_path / "_SUCCESS").touch()
     check(tmp_path, **expected_of("hf-shards"))
-    pd.DataFrame(WIDE).to_parquet(tmp_path / "other.parquet")
+    pd.DataFrame(WIDE).to_parquet(tmp_path / "data" / "other.parquet")
     with pytest.raises(ins.InputError, match="not a part of the same table"):
         ins.load(tmp_path)
 
@@ -280,3 +280,15 @@ def test_an_encoding_may_show_late(file, encoding):
     words = [f"word{i}" for i in range(70_000)] + ["½"]
     data = "".join(f"{word} 0.5 -1.5\n" for word in words).encode(encoding)
     check(file(data), words, [[0.5, -1.5]] * len(words), "Windows-1252" if encoding == "cp1252" else None)
+
+
+@pytest.mark.parametrize("shape", [(20, 50), (50, 20)])
+def test_a_frame_saved_by_column_is_not_transposed(file, shape):
+    frame = pd.DataFrame(np.arange(1000).reshape(shape) / 8, [f"w{i}" for i in range(shape[0])])
+    check(file(frame.to_json()), list(frame.index), frame.to_numpy())
+
+
+def test_parts_are_read_in_the_order_of_their_numbers(tmp_path):
+    for number, vector in zip((1, 2, 10, 11), LISTS, strict=True):
+        pd.DataFrame({"vector": [vector]}).to_parquet(tmp_path / f"part-{number}.parquet")
+    check(tmp_path, BY_ROW)

@@ -182,7 +182,7 @@ def test_objects_in_memory(tmp_path):
 def test_what_gensim_writes_across_many_blocks(tmp_path, monkeypatch):
     from gensim.models import KeyedVectors
 
-    monkeypatch.setattr(content, "_BLOCK", 5000)
+    monkeypatch.setattr("instability.data.text._BLOCK", 5000)
     words = [f"wörd{i}" if i % 7 else f"New York{i}" for i in range(3000)]
     model = KeyedVectors(50)
     model.add_vectors(words, np.random.default_rng(0).normal(size=(3000, 50)).astype(np.float32))

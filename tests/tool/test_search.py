@@ -13,7 +13,6 @@ import instability as ins
 from instability import nearest as nearest_module
 from instability.nearest import nearest
 from instability_sections.search.analysis import search_cells, slope_over_queries, swaps_of
-from instability_tool.readers.search_files import read_qrels, read_texts_by_id
 from instability_tool.search.quality import judge
 
 RANDOM = np.random.default_rng(0)
@@ -176,51 +175,6 @@ def test_queries_that_cannot_work_are_refused(cause, options):
         ins.compare(DOCUMENTS, NEW, **options)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "q1 0 d1 2\nq1 0 07 0\n\nq2  Q0  d1  1\n",
-        "q1\t0\td1\t2\nq1\t0\t07\t0\nq2\t0\td1\t1",
-        "\ufeffquery-id\tcorpus-id\tscore\r\nq1\td1\t2\r\nq1\t07\t0\r\nq2\td1\t1\r\n",
-        "q1\td1\t2E+00\nq1\t07\t0.0\nq2\td1\t1.0\n",
-        "score,doc_id,query_id\n2,d1,q1\n0,07,q1\n1,d1,q2\n",
-    ],
-)
-def test_judgements_as_people_save_them(tmp_path, content):
-    (tmp_path / "qrels").write_text(content, newline="")
-    assert read_qrels(tmp_path / "qrels") == {"q1": {"d1": 2, "07": 0}, "q2": {"d1": 1}}
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("q1 0 d1 1\nq1 Q0 d1 1 0.9 run\n", "line 2: expected"),
-        ("q1 0 d1 0.5\n", "not a whole number"),
-        ("q1 0 d1 1\nq1 0 d1 2\n", "second grade"),
-        ("query-id,corpus-id,score\nq1,d1,1\nTotal,,1\n", "line 3: .* id is empty"),
-        ("q1 0 d1 0\n", "no document to be relevant"),
-    ],
-)
-def test_bad_judgements_are_refused(tmp_path, content, cause):
-    (tmp_path / "qrels").write_text(content)
-    with pytest.raises(ins.InputError, match=cause):
-        read_qrels(tmp_path / "qrels")
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    {
-        "corpus.jsonl": '{"_id": "01", "title": "Reed", "text": "beds", "metadata": {}}\n'
-        '{"_id": 2, "title": "", "text": "Reed beds"}\n',
-        "texts.csv": "text,doc_id\nReed beds,01\nReed beds,2\n",
-        "collection.tsv": "01\tReed beds\n2\tReed beds\n",
-    }.items(),
-)
-def test_repeated_texts_keep_their_ids(tmp_path, name, content):
-    (tmp_path / name).write_text(content)
-    assert read_texts_by_id(tmp_path / name, "texts") == {"01": "Reed beds", "2": "Reed beds"}
-
-
 def test_the_command_writes_the_adapter_and_every_query(command, tmp_path, report):
     for name, vectors in {"old": DOCUMENTS, "new": NEW, "q-old": QUERIES, "q-new": NEW_QUERIES}.items():
         np.save(tmp_path / name, vectors)
@@ -295,10 +249,3 @@ def test_the_slope_is_in_points_a_doubling_with_an_interval_over_queries():
     assert (slope.value, slope.low, slope.high) == pytest.approx(
         (-5, *ttest_1samp(own, 0).confidence_interval())
     )
-
-
-@pytest.mark.parametrize("content", ["", "id,text\n", "id,text\nd1,\nd2,\n"])
-def test_a_failed_export_of_texts_is_refused(tmp_path, content):
-    (tmp_path / "texts.csv").write_text(content)
-    with pytest.raises(ins.InputError, match="holds no text"):
-        read_texts_by_id(tmp_path / "texts.csv", "texts")

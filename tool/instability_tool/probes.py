@@ -1,5 +1,6 @@
 """The paper's linear model on a user's task, and how two such models differ, with intervals."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,9 @@ from instability_tool.distances import SEED
 from instability_tool.sides import Side
 
 _SEARCH = Search(search_runs=1)
+_TURKISH_CAPITALS = str.maketrans("İI", "iı")
+# Up to this share, examples of which only the punctuation is known hardly move a score, and stay.
+_MOST_WORDLESS = 0.05
 
 
 def share(flags: np.ndarray) -> dict[str, float]:
@@ -42,9 +46,22 @@ def _tokens(text: str, known: set[str]) -> list[str]:
     """An id, or a sentence that an encoder has seen, is one token. Other text is a bag of ids and words."""
     if text in known:
         return [text]
-    return [
-        token for piece in text.split() for token in ([piece] if piece in known else tokenize(piece, False))
-    ]
+    pieces = ([piece] if piece in known else tokenize(piece, False) for piece in text.split())
+    return [_known_spelling(token, known) for piece in pieces for token in piece]
+
+
+def _known_spelling(token: str, known: set[str]) -> str:
+    if token in known or token.lower() in known:
+        return token
+    composed = unicodedata.normalize("NFC", token)
+    spellings = (composed, composed.lower(), composed.translate(_TURKISH_CAPITALS).lower(), token.casefold())
+    return next((spelling for spelling in spellings if spelling in known), token)
+
+
+def _is_wordless(tokens: list[str], known: set[str]) -> bool:
+    """Whether it has words, and none of them is known."""
+    words = [token for token in tokens if any(map(str.isalnum, token))]
+    return bool(words) and not any(word in known or word.lower() in known for word in words)
 
 
 class Probe:
@@ -55,7 +72,9 @@ class Probe:
         tokens = [_tokens(text, known) for text in task.texts]
         # An example with no vector at all could only add false agreement.
         found = np.array([sum(t in known or t.lower() in known for t in row) for row in tokens])
-        usable = found > 0
+        usable, wordless = found > 0, np.array([_is_wordless(row, known) for row in tokens])
+        if np.sum(usable & wordless) > _MOST_WORDLESS * usable.sum():
+            usable &= ~wordless
         # Of the examples or of their words, whichever is less.
         self.known_share = float(min(usable.mean(), found.sum() / max(sum(map(len, tokens)), 1)))
         self._tokens = [row for row, kept in zip(tokens, usable, strict=True) if kept]
@@ -65,7 +84,8 @@ class Probe:
         if len(set(splits)) < 3 or len(set(labels[splits == TRAIN])) < 2:
             raise InputError(
                 f"A word or id with a vector is in only {usable.sum():,} of the task's {len(usable):,} examples. "
-                f"Its first is {task.texts[0][:60]!r}, and the first of {sides[0].name} is {sides[0].words[0][:60]!r}."
+                f"Its first is {task.texts[0][:60]!r}, and the first of {sides[0].name} is {sides[0].words[0][:60]!r}. "
+                "Text in a language without spaces must be segmented first."
             )
         if not usable.all():
             notes.append(

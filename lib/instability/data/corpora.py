@@ -14,11 +14,11 @@ from typing import IO
 
 from instability.data.catalog import PublicWheel
 from instability.data.sources import Wheel
-from instability.data.text import open_text
+from instability.data.text import open_bytes, text_stream
 from instability.data.tokens import tokenize
 from instability.errors import InputError
 
-Lines = Iterator[tuple[str, str]]
+DocumentLines = Iterator[tuple[str, str]]
 _DOCUMENT_START = re.compile(r'<doc id="([^"]*)"')
 # A longer line is read in pieces, each a document of its own: some corpora are one line.
 _PIECE_CHARACTERS = 2**16
@@ -35,9 +35,10 @@ def movie_reviews(source: Wheel) -> Iterable[dict[str, str]]:
     return csv.DictReader(io.TextIOWrapper(content, "utf-8", newline=""))
 
 
-def file_lines(path: Path, encoding: str = "") -> Lines:
+def file_lines(path: Path, encoding: str = "") -> DocumentLines:
     """Plain text has a document a line. wikiextractor's two formats, and JSON Lines, mark their own."""
-    with open_text(path, encoding) as stream:
+    with open_bytes(path) as packed:
+        stream = text_stream(packed, str(path), encoding, errors="replace")
         pieces = _pieces(stream)
         start = list(islice((piece for piece in pieces if piece.strip()), 2))
         first, pieces = "".join(start), chain(start, pieces)
@@ -50,7 +51,8 @@ def file_lines(path: Path, encoding: str = "") -> Lines:
         if _DOCUMENT_START.match(first):
             yield from _tagged_lines(pieces)
         elif re.match(r'\s*\{\s*"|(//|#|```).*\n\{"', first):
-            yield from _json_lines(path)
+            stream.seek(0)
+            yield from _json_lines(stream, path)
         else:
             yield from ((text, text) for piece in pieces if (text := piece.strip()))
 
@@ -65,7 +67,7 @@ def _pieces(stream: IO[str]) -> Iterator[str]:
     yield rest
 
 
-def _tagged_lines(pieces: Iterable[str]) -> Lines:
+def _tagged_lines(pieces: Iterable[str]) -> DocumentLines:
     page = ""
     for piece in pieces:
         if start := _DOCUMENT_START.match(piece):
@@ -74,19 +76,18 @@ def _tagged_lines(pieces: Iterable[str]) -> Lines:
             yield page, html.unescape(text)
 
 
-def _json_lines(path: Path) -> Lines:
-    with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if line.strip():
-                try:
-                    record = {key.lower(): value for key, value in json.loads(line).items()}
-                    paragraphs = record["text"].split("\n")
-                except (ValueError, KeyError, AttributeError):
-                    raise InputError(
-                        f'{path}, line {number}: expected a JSON object with a "text" string.'
-                    ) from None
-                page = str(record.get("id", record["text"]))
-                yield from ((page, html.unescape(text)) for text in paragraphs if text.strip())
+def _json_lines(lines: Iterable[str], path: Path) -> DocumentLines:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                record = {key.lower(): value for key, value in json.loads(line).items()}
+                paragraphs = record["text"].split("\n")
+            except (ValueError, KeyError, AttributeError):
+                raise InputError(
+                    f'{path}, line {number}: expected a JSON object with a "text" string.'
+                ) from None
+            page = str(record.get("id", record["text"]))
+            yield from ((page, html.unescape(text)) for text in paragraphs if text.strip())
 
 
 def document_place(document: str, seed: int) -> float:
@@ -96,7 +97,7 @@ def document_place(document: str, seed: int) -> float:
 
 
 def write_tokens(
-    lines: Lines, to: Path, places: tuple[float, float], seed: int, lowercase: bool
+    lines: DocumentLines, to: Path, places: tuple[float, float], seed: int, lowercase: bool
 ) -> Counter[str]:
     """Writes the documents whose place is in `places` as lines of spaced tokens, and counts the tokens."""
     counts: Counter[str] = Counter()

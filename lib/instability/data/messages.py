@@ -1,6 +1,7 @@
 """How the readers' messages show a user's words, and ask for one part of a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from instability.errors import InputError, closest_name
@@ -17,6 +18,17 @@ def some(words: Sequence[str]) -> str:
 
 def option(keyword: str) -> str:
     return f"--{keyword.replace('_', '-')} (in Python, {keyword})"
+
+
+@contextmanager
+def refusing(cause: str, *kinds: type[Exception]) -> Iterator[None]:
+    """A library's error becomes `cause` and that error's words. Parsers raise all kinds, which is the default."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except kinds or Exception as error:  # noqa: B030
+        raise InputError(f"{cause}: {error}") from None
 
 
 def pick_part(names: Sequence[str], wanted: str, name: str, noun: str) -> str:

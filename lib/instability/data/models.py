@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from instability.data.messages import refusing
 from instability.data.sources import Folders, Source, UserFiles, combined_sha256, files_below
 from instability.errors import InputError
 
@@ -38,9 +39,8 @@ class HubModel(Source):
     name: str
     default_revision: str | None = None
 
-    @property
-    def identity(self) -> str:
-        return f"hub {self.name}"
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "identity", f"hub {self.name}")
 
     def fetch(self) -> list[Path]:
         from huggingface_hub import snapshot_download
@@ -67,10 +67,7 @@ class ModelFolder(UserFiles):
             raise InputError(f"The folder {folder} holds no files.")
         super().__init__([self.folder / name for name in self._names], folders)
         self.name = folder.name
-
-    @property
-    def identity(self) -> str:
-        return combined_sha256([super().identity, json.dumps(self._names)])
+        self.identity = combined_sha256([self.identity, json.dumps(self._names)])
 
     def fetch(self) -> list[Path]:
         if [(self.folder / name).resolve() for name in self._names] != super().fetch():
@@ -80,20 +77,17 @@ class ModelFolder(UserFiles):
 
 def model_settings(folder: Path, file: str = "config_sentence_transformers.json") -> dict[str, Any]:
     """What one of a model's JSON files says, without the seconds that it takes to import torch."""
-    try:
+    with refusing(f"{folder / file} is damaged", OSError, TypeError, ValueError):
         return dict(json.loads((folder / file).read_bytes())) if (folder / file).exists() else {}
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / file} is damaged: {error}") from None
 
 
 def require_dense(folder: Path, name: str) -> None:
     """sentence-transformers would load any other kind too, and give the mean token of its trunk."""
+    kind = "SentenceTransformer"
     if (folder / "modules.json").exists():
-        kind = model_settings(folder).get("model_type", "SentenceTransformer")
-    else:
-        kind = (
-            "CrossEncoder" if _scores_pairs(model_settings(folder, "config.json")) else "SentenceTransformer"
-        )
+        kind = model_settings(folder).get("model_type", kind)
+    elif _scores_pairs(model_settings(folder, "config.json")):
+        kind = "CrossEncoder"
     if kind != "SentenceTransformer":
         raise InputError(
             f"{name} is {_NOT_DENSE.get(str(kind), f'a {kind} model')}. "

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from instability.data.sources import Folders, Source, UserFiles
+from instability.data.sources import Folders, Source, UserText
 from instability.errors import InputError
 
 TRAIN, VALID, TEST = range(3)
@@ -29,5 +29,5 @@ def split_files(folder: Path, folders: Folders, key: str, built_in: str) -> list
         if len(matching) != 1:
             found = ", ".join(path.name for path in matching) or "none"
             raise InputError(f"{folder} must hold one file with {split_name!r} in its name; found: {found}.")
-        sources.append(UserFiles(matching, folders))
+        sources.append(UserText(matching, folders))
     return sources

@@ -1,5 +1,8 @@
 """What groups of parameters are made of. The field types accept values as papermill, YAML and commands pass them."""
 
+import ast
+import re
+from contextlib import suppress
 from inspect import get_annotations
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -110,6 +113,20 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | range) else [value]
 
 
+def _as_prompts(value: Any) -> Any:
+    """A prompt keeps its spaces, and may hold commas itself."""
+    if not isinstance(value, str) or not value:
+        return _as_list(value)
+    with suppress(SyntaxError, ValueError):
+        quoted = ast.literal_eval(value.strip())
+        return [quoted] if isinstance(quoted, str) else quoted
+    if re.search(r"""^\s*['"]|,\s|^\[[^\]]*,.*\]$""", value):
+        raise ValueError(
+            "it is unclear where a prompt ends. Quote each, as in ['query: ', 'Given this, find: ']"
+        )
+    return value.split(",")
+
+
 def _distinct(values: tuple) -> tuple:
     repeated = [value for value in values if values.count(value) > 1]
     if repeated:
@@ -155,6 +172,7 @@ Precisions = Annotated[tuple[Bits, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 Rates = Annotated[tuple[Positive, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 NonNegatives = Annotated[tuple[NonNegative, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 Shares = Annotated[tuple[Share, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+Prompts = Annotated[tuple[str, ...], BeforeValidator(_as_prompts)]
 Names = Annotated[tuple[str, ...], AS_LIST, DISTINCT, NOT_EMPTY]
 
 

@@ -6,11 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from instability.study.fields import AS_LIST, PATHS, Natural
+from instability.study.fields import AS_LIST, PATHS, Natural, Prompts
 from instability_sections.measures.params import MeasureParams
 
 Place = Annotated[str, PATHS]
-Prompts = Annotated[tuple[str, ...], AS_LIST]
 
 
 class CompareParams(MeasureParams):
@@ -31,7 +30,7 @@ class CompareParams(MeasureParams):
     compare_queries: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
     """Search queries: one file of texts, a BEIR folder, `scifact`, `banking77`, or a file of vectors for each side."""
     compare_qrels: Place = ""
-    """Judgements of the queries' results, as TREC or BEIR qrels."""
+    """Judgements of the queries' results, as TREC's qrels, a table or JSON."""
     compare_score: Literal["", "cosine", "dot"] = ""
     """What search ranks by. Unset, it is the encoder's own score, or both for vectors of uneven length."""
     compare_exclude: Place = ""

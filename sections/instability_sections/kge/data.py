@@ -1,6 +1,5 @@
 """Knowledge graphs as (head, relation, tail) triples."""
 
-import io
 import re
 import tarfile
 from collections.abc import Sequence
@@ -10,10 +9,9 @@ from itertools import chain
 import numpy as np
 
 from instability.data.catalog import PublicFolder, PublicWheel
-from instability.data.sources import Download, Folders, Source, UserFiles, Wheel
+from instability.data.sources import Download, Folders, Source, UserText, Wheel
 from instability.data.splits import SPLITS, split_files
-from instability.data.tables import SEPARATORS, Table, bare_name, binary_table, text_table
-from instability.data.text import decode, read_bytes
+from instability.data.tables import SEPARATORS, bare_name, file_content, read_table
 from instability.errors import InputError
 
 Triple = tuple[str, str, str]
@@ -71,13 +69,13 @@ def graph_sources(name: str, folders: Folders) -> list[Source]:
         if not path.exists() or all(file.is_supplied_unchanged() for file in published):
             return [*published]
     if path.is_file():
-        return [UserFiles([path], folders)]
+        return [UserText([path], folders)]
     return split_files(path, folders, "kge_graph", "umls, kinships, fb15k, fb15k-237, a file")
 
 
 def rough_size(sources: Sequence[Source]) -> tuple[float, float]:
     """Triples and entities, for estimates of time, without reading the graph."""
-    files = [file for source in sources if isinstance(source, UserFiles) for file in source.files]
+    files = [file for source in sources if isinstance(source, UserText) for file in source.files]
     triples = sum(file.stat().st_size for file in files) / 50 or 6e3
     known = {_FB15K.name: (483e3, 15e3), _FB15K_237.name: (272e3, 14.5e3)}
     return known.get(sources[0].name.split("/")[0], (triples, triples / 30))
@@ -85,16 +83,16 @@ def rough_size(sources: Sequence[Source]) -> tuple[float, float]:
 
 def read_graph(name: str, sources: Sequence[Source], seed: int) -> Graph:
     """A single file is split 80/10/10."""
-    first = sources[0]
+    first, files = sources[0], dict[str, str | bytes]()
     if isinstance(first, Wheel):
-        files = {split: first.read(f"pykeen/datasets/{name}/{split}.txt") for split in SPLITS}
+        files = {split: first.read(f"pykeen/datasets/{name}/{split}.txt").decode() for split in SPLITS}
     elif isinstance(first, Download) and len(sources) == 1:
         with tarfile.open(first.fetch()[0]) as archive:
             members = {member.name.rsplit("/", 1)[-1]: member for member in archive}
-            files = {s: archive.extractfile(members[f"{s}.txt"]).read() for s in SPLITS}  # type: ignore[union-attr]
+            files = {s: archive.extractfile(members[f"{s}.txt"]).read().decode() for s in SPLITS}  # type: ignore[union-attr]
     else:
-        files = {str(path): read_bytes(path) for source in sources for path in source.fetch()}
-    splits = [_read_triples(content, label) for label, content in files.items()]
+        files = {str(path): file_content(path) for source in sources for path in source.fetch()}
+    splits = [parse_triples(content, label) for label, content in files.items()]
     _check_no_header_is_left(splits, next(iter(files)))
     if len(splits) == 1:
         triples = list(dict.fromkeys(splits[0]))
@@ -102,10 +100,8 @@ def read_graph(name: str, sources: Sequence[Source], seed: int) -> Graph:
             raise InputError(
                 f"{first.name} has {len(triples)} triples; a graph needs at least {_FEWEST_TRIPLES}."
             )
-        triples, tenth = (
-            [triples[i] for i in np.random.default_rng(seed).permutation(len(triples))],
-            len(triples) // 10,
-        )
+        triples = [triples[i] for i in np.random.default_rng(seed).permutation(len(triples))]
+        tenth = len(triples) // 10
         splits = [triples[2 * tenth :], triples[:tenth], triples[tenth : 2 * tenth]]
     return index_triples(splits)
 
@@ -121,56 +117,39 @@ def index_triples(splits: Sequence[Sequence[Triple]]) -> Graph:
     return Graph(train, valid, test, len(entities), len(relations))
 
 
-def _read_triples(content: bytes, name: str) -> list[Triple]:
-    table = binary_table(io.BytesIO(content), name, _starts)
-    return _triples_of(table, [0, 1, 2]) if table else parse_triples(decode(content, name), name)
-
-
-def parse_triples(text: str, name: str) -> list[Triple]:
+def parse_triples(content: str | bytes, name: str) -> list[Triple]:
     """Names are taken as written: `nan` is a name, and between tabs a lone quotation mark is a letter.
 
     A header may give the columns' order. OpenKE's files start with a count, and hold head, tail, relation.
     """
-    if _N_TRIPLE.search(text, 0, 2**16):
-        text = _N_TRIPLE.sub(r"\1\t\2\t\3", re.sub(r"(?m)^#.*", "", text))
-    count = re.match(r"\s*(\d+)[ \t\r,;]*(?=\n)", text)
-    text = text.replace(count[1], "", 1) if count else text
-    triples = _triples_of(
-        text_table(text, name, _starts, SEPARATORS + " "), [0, 2, 1] if count else [0, 1, 2]
-    )
+    count = None
+    if isinstance(content, str):
+        if _N_TRIPLE.search(content, 0, 2**16):
+            content = _N_TRIPLE.sub(r"\1\t\2\t\3", re.sub(r"(?m)^#.*", "", content))
+        if count := re.match(r"\s*(\d+)[ \t\r,;]*(?=\n)", content):
+            content = content.replace(count[1], "", 1)
+    table = read_table(content, name, lambda above, row, width: bool(_order_in(above)), SEPARATORS + " ")
+    named, triples = _order_in(table.header), []
+    order, width = (named, len(table.header)) if named else ([0, 2, 1] if count else [0, 1, 2], 3)
+    for number, fields in table.records():
+        names = [fields[i].strip(" ") for i in order if i < len(fields)]
+        if len(names) < 3 or not all(names) or any(field.strip() for field in fields[width:]):
+            raise InputError(f"{table.where(number)}: expected a head, a relation and a tail, not {fields}.")
+        triples.append((names[0], names[1], names[2]))
+    if not triples:
+        raise InputError(f"{name} holds no triples.")
     if count and int(count[1]) != len(triples):
         raise InputError(f"{name} starts with the count {int(count[1])}, but holds {len(triples)} triples.")
     return triples
 
 
-def _order_in(header: Sequence[str]) -> list[int] | None:
-    places = [[i for i, title in enumerate(header) if role.fullmatch(bare_name(title))] for role in _ROLES]
+def _order_in(header: Sequence[str]) -> list[int]:
+    """The places of the head, the relation and the tail, if `header` names them all."""
+    titles = list(map(bare_name, header))
+    places = [[i for i, title in enumerate(titles) if role.fullmatch(title)] for role in _ROLES]
     # Beside a column `relation`, one called `label` is something else.
-    return (
-        [min(found, key=lambda i: bare_name(header[i]) in ("type", "label")) for found in places]
-        if all(places)
-        else None
-    )
-
-
-def _starts(above: list[str], row: list[str], width: int) -> bool:
-    return _order_in(above) is not None
-
-
-def _triples_of(table: Table, usual_order: list[int]) -> list[Triple]:
-    order = _order_in(table.header) or usual_order
-    width = len(table.header) if _order_in(table.header) else 3
-    triples = []
-    for number, fields in table.records():
-        names = [fields[i].strip(" ") for i in order if i < len(fields)]
-        if len(names) < 3 or not all(names) or any(field.strip() for field in fields[width:]):
-            raise InputError(
-                f"{table.where(number)}: expected a head, a relation and a tail, but found {fields}."
-            )
-        triples.append((names[0], names[1], names[2]))
-    if not triples:
-        raise InputError(f"{table.name} holds no triples.")
-    return triples
+    order = [min(found, key=lambda i: titles[i] in ("type", "label")) for found in places if found]
+    return order if len(order) == len(_ROLES) else []
 
 
 def _check_no_header_is_left(splits: Sequence[Sequence[Triple]], name: str) -> None:

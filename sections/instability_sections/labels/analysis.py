@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from instability.data.printed import printed
 from instability.stats.resampling import Estimate, mean_of
 from instability.study.study import Study
 from instability.table import select
 from instability_sections.labels.data.class_counts import CLASS_COUNTS
 from instability_sections.labels.params import LabelParams
+from instability_sections.words.data.printed import printed
 
 DESIGN = ["algorithm", "density", "full_dim", "task"]
 

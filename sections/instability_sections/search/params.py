@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import model_validator
 
-from instability.study.fields import AS_LIST, DISTINCT, PATHS, Count, Counts, Precisions
+from instability.study.fields import AS_LIST, DISTINCT, PATHS, Count, Counts, Precisions, Prompts
 from instability_sections.measures.params import MeasureParams
 from instability_tool.readers.judged import COLLECTIONS
 from instability_tool.search.quality import DEPTH
@@ -22,9 +22,9 @@ class SearchParams(MeasureParams):
     """`scifact` and `banking77`. With none, a third of a sentence of the first task searches for that sentence."""
     search_encoders: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
     """The old encoder, then each new one: hub names or folders. With none, the first algorithm's mean word vectors."""
-    search_query_prompts: Annotated[tuple[str, ...], AS_LIST] = ()
+    search_query_prompts: Prompts = ()
     """What goes before a query, for each encoder. An empty one leaves the encoder's own."""
-    search_document_prompts: Annotated[tuple[str, ...], AS_LIST] = ()
+    search_document_prompts: Prompts = ()
     """The same, before a document."""
     search_dims: Counts = (25, 50, 100, 200)
     """The dimensions that PCA cuts the vectors to. Those beyond the vectors' own are left out."""

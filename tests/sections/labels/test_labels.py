@@ -6,20 +6,20 @@ import pandas as pd
 import pytest
 
 import synthetic
-from instability.data.printed import printed
 from instability.data.sentences import read_task, task_sources
 from instability.errors import InputError
 from instability.table import select
 from instability_sections.contents import load_params
 from instability_sections.labels.analysis import beside_printed, curve_misses, effect, records, with_gains
 from instability_sections.labels.data.class_counts import CLASS_COUNTS, scaled_labels
-from instability_sections.labels.data.similarity import pairs_source, read_pairs
+from instability_sections.labels.data.similarity import pairs_source, read_scored_pairs
 from instability_sections.labels.models import matrix as label_matrix
 from instability_sections.labels.models.low_rank import blocked_svd, least_error, row_losses, spectrum
 from instability_sections.labels.models.matrix import pair_claims, random_labels, task_blocks
 from instability_sections.labels.models.senteval import evaluate, splits_of
 from instability_sections.labels.protocol import density as label_density
 from instability_sections.labels.protocol import tasks as label_tasks
+from instability_sections.words.data.printed import printed
 
 FULL_SIZE = {"labels_scale": 1, "labels_folds": 10}
 
@@ -146,7 +146,7 @@ def test_gains_are_shares_of_what_the_full_width_adds():
 
 
 def test_the_sts_benchmark_is_read_whole(real_data):
-    texts, scores = read_pairs(pairs_source("stsb", real_data).fetch()[0])
+    texts, scores = read_scored_pairs(pairs_source("stsb", real_data).fetch()[0])
     assert (len(texts), len(scores), scores.min(), scores.max()) == (2758, 1379, 0, 5)
 
 
@@ -162,7 +162,7 @@ def test_the_sts_benchmark_is_read_whole(real_data):
 def test_bad_pairs_are_refused(tmp_path, content, message):
     (tmp_path / "pairs.csv").write_text(content)
     with pytest.raises(InputError, match=message):
-        read_pairs(tmp_path / "pairs.csv")
+        read_scored_pairs(tmp_path / "pairs.csv")
 
 
 @pytest.mark.parametrize(

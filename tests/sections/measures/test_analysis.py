@@ -6,7 +6,6 @@ import pytest
 from scipy.stats import spearmanr
 
 from instability import table
-from instability.data.printed import printed, reanalysed
 from instability.errors import InputError
 from instability.plot.claims import claims_table, what_differs
 from instability.plot.prose import trend
@@ -29,6 +28,7 @@ from instability_sections.measures.claims import measure_claims
 from instability_sections.theory.claims import proposition_claim
 from instability_sections.words.claims import tradeoff_claims
 from instability_sections.words.data.authors import authors_table
+from instability_sections.words.data.printed import printed, reanalysed
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from instability.data.sources import Folders, Source
 _STRING_LITERAL = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 # For each query's id, the grade of each judged document's id.
-Qrels = dict[str, dict[str, int]]
+Qrels = dict[str, dict[str, float]]
 _SCIFACT = PublicFolder(
     "scifact",
     "sumithra-p-v/claimverifier/c89fe399bf3e91aa4502b10d673b07db27891526/data",
@@ -64,7 +64,9 @@ def _scifact(path: Path) -> Collection:
         row.doc_id: " ".join([row.title, *map(ast.literal_eval, _STRING_LITERAL.findall(row.abstract))])
         for row in corpus.itertuples()
     }
-    qrels = {row.id: dict.fromkeys(re.findall(r"\d+", row.cited_doc_ids), 1) for row in claims.itertuples()}
+    qrels: Qrels = {
+        row.id: dict.fromkeys(re.findall(r"\d+", row.cited_doc_ids), 1) for row in claims.itertuples()
+    }
     return Collection(documents, dict(zip(claims["id"], claims["claim"], strict=True)), qrels)
 
 

@@ -8,7 +8,7 @@ DEPTH = 10
 _DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
 
-def judge(results: Sequence[Sequence[str]], judged: Sequence[Mapping[str, int]]) -> dict[str, np.ndarray]:
+def judge(results: Sequence[Sequence[str]], judged: Sequence[Mapping[str, float]]) -> dict[str, np.ndarray]:
     """Each query's nDCG and recall in its top ten, as trec_eval has them: a document's gain is its grade."""
     gains, ideal = np.zeros((2, len(results), DEPTH))
     relevant = np.zeros(len(results))
@@ -17,7 +17,7 @@ def judge(results: Sequence[Sequence[str]], judged: Sequence[Mapping[str, int]])
         gains[query, : len(found)] = [max(grades.get(document, 0), 0) for document in found[:DEPTH]]
         ideal[query, : len(best)], relevant[query] = best[:DEPTH], len(best)
     return {
-        "ndcg": gains @ _DISCOUNTS / np.maximum(ideal @ _DISCOUNTS, 1),
+        "ndcg": gains @ _DISCOUNTS / np.where(relevant, ideal @ _DISCOUNTS, 1),
         "recall": np.count_nonzero(gains, axis=1) / np.maximum(relevant, 1),
     }
 

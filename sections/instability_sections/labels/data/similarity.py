@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from instability.data.catalog import PublicFolder
-from instability.data.sources import Folders, Source, UserFiles
-from instability.data.tables import bare_name, read_table
-from instability.data.text import read_bytes
+from instability.data.sources import Folders, Source, UserText
+from instability.data.tables import bare_name, file_content, read_table
 from instability.errors import InputError
 
 _STSB = PublicFolder(
@@ -27,13 +26,13 @@ def pairs_source(name: str, folders: Folders) -> Source:
         return _STSB.file("stsb-en-test.csv", folders)
     if not folders.find(name).is_file():
         raise InputError(f"labels_similarity is {name!r}, which is neither 'stsb' nor a file.")
-    return UserFiles([folders.find(name)], folders)
+    return UserText([folders.find(name)], folders)
 
 
-def read_pairs(path: Path) -> tuple[list[str], np.ndarray]:
+def read_scored_pairs(path: Path) -> tuple[list[str], np.ndarray]:
     """The texts and scores of `sentence,sentence,score` rows. Pair i is texts 2i and 2i + 1."""
     texts, scores = [], []
-    table = read_table(read_bytes(path), str(path), _is_below_header)
+    table = read_table(file_content(path), str(path), _is_below_header)
     for number, row in table.rows(3, 3):
         if not (math.isfinite(score := _score(row)) and row[0].strip() and row[1].strip()):
             raise InputError(f"{table.where(number)}: expected two sentences and a number.")

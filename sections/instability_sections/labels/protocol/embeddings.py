@@ -12,7 +12,7 @@ from instability.jobs.store import Artifact
 from instability.stats.fits import spearman
 from instability.study.contents import Measurement
 from instability_sections.bert.protocol.swap import sentence_vectors
-from instability_sections.labels.data.similarity import pairs_source, read_pairs
+from instability_sections.labels.data.similarity import pairs_source, read_scored_pairs
 from instability_sections.labels.models.low_rank import principal_components
 from instability_sections.labels.models.matrix import cosines
 from instability_sections.labels.models.senteval import evaluate, rough_seconds
@@ -28,7 +28,7 @@ def _cutting_cost(job: Job) -> Cost:
 
 @stage("sentence pairs", version=1, only_reads=True)
 def load_pairs(work: Work, file: Source) -> Output:
-    texts, scores = read_pairs(file.fetch()[0])
+    texts, scores = read_scored_pairs(file.fetch()[0])
     return {"texts": texts, "scores": scores}
 
 

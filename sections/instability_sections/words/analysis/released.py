@@ -1,7 +1,7 @@
 """Slopes in the authors' released measurements, which the paper only draws. Their intervals are over seeds."""
 
-from instability.data.printed import reanalysed
 from instability.stats.resampling import Estimate
+from instability_sections.words.data.printed import reanalysed
 
 
 def released_slopes() -> dict[tuple[str, int], Estimate]:

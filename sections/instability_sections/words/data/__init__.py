@@ -1,1 +1,1 @@
-"""The corpora, CoNLL, the sample pair and the authors' measurements."""
+"""The corpora, CoNLL, SST's phrases, the sample pair, and what the authors measured and printed."""

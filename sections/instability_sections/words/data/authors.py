@@ -43,15 +43,10 @@ def authors_table(folders: Folders) -> pd.DataFrame:
     rows = []
     for algorithm, prefix in _FILES.items():
         path = _RELEASED.file(prefix + _ENDING, folders).fetch()[0]
-        for record in pd.read_csv(path).rename(columns={"pip": "pip_top_10000"}).to_dict("records"):
-            cell = {
-                "algorithm": algorithm,
-                "dim": record["dim"],
-                "bits": record["bitrate"],
-                "seed": record["seed"],
-            }
+        released = pd.read_csv(path, float_precision="round_trip")
+        for record in released.rename(columns={"pip": "pip_top_10000"}).to_dict("records"):
+            cell = {"algorithm": algorithm, "dim": record["dim"], "bits": record["bitrate"]}
             for column, keys in _COLUMNS.items():
-                rows.append(
-                    {**cell, **keys, "split": "test" if "task" in keys else "none", "value": record[column]}
-                )
+                split = "test" if "task" in keys else "none"
+                rows.append({**cell, **keys, "seed": record["seed"], "split": split, "value": record[column]})
     return make_table(rows, source="authors", section="words")

@@ -12,7 +12,6 @@ from instability.data.sources import Folders, Source, combined_sha256, download,
 from instability.errors import InputError
 from instability.machine.files import replacing
 
-FEWEST_WORDS_A_LINE = 10
 _ARCHIVES = ("wikipedia/wikipedia-2015-2018.tar.xz", "wikipedia/wikipedia-more.tar.xz")
 _ADDRESSES = {
     "2015": f"{GITHUB}/jason-feng/wikiVisual/1c0fac92f29f17c1603bfffbe864e0dfdff66897/text",
@@ -41,13 +40,9 @@ class Snapshot(Source):
     name: str
     url: str
     count: int
-    sha256: str
+    identity: str
     folders: Folders
     last_page: int = 0
-
-    @property
-    def identity(self) -> str:
-        return self.sha256
 
     @property
     def _members(self) -> list[str]:
@@ -77,7 +72,9 @@ class Snapshot(Source):
         return files
 
     def _matches(self, files: list[Path]) -> bool:
-        return all(map(Path.exists, files)) and combined_sha256(list(map(file_sha256, files))) == self.sha256
+        return (
+            all(map(Path.exists, files)) and combined_sha256(list(map(file_sha256, files))) == self.identity
+        )
 
     def _unpack(self, archive: Path, folder: Path) -> None:
         wanted = {f"{Path(self.name).name}/{member}": folder / member for member in self._members}
@@ -90,12 +87,11 @@ class Snapshot(Source):
     def _download(self, folder: Path) -> None:
         lacking = [member for member in self._members if not (folder / member).exists()]
         for member in tqdm(lacking, desc=self.name, unit="file", disable=not lacking):
-            with replacing(folder / member) as temporary:
-                download(f"{self.url}/{member}", temporary, progress=False)
+            download(f"{self.url}/{member}", folder / member)
 
     def _by_hand(self) -> str:
         return (
             f"Wanted: the {self.count} files {self._members[0]} to {self._members[-1]}, whose combined SHA-256 is "
-            f"{self.sha256}.\nTo supply them by hand, get them from under {self.url}/, save them under "
+            f"{self.identity}.\nTo supply them by hand, get them from under {self.url}/, save them under "
             f"DIR/{self.name}/, and pass --data DIR (in a notebook, the parameter data)."
         )

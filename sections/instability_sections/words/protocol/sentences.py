@@ -22,6 +22,7 @@ from instability.plugins import Plugin
 from instability.study.contents import Measurement
 from instability.study.fields import Own
 from instability.study.tuning import rate_of
+from instability_sections.words.data.treebank import TREES, read_phrase_task, trees_source
 from instability_sections.words.params import W, WordParams
 from instability_sections.words.protocol import own
 from instability_sections.words.protocol.embeddings import WordJobs, quantized_pair
@@ -70,6 +71,8 @@ def linear_pair_cost(job: Job) -> Cost:
 def load_task(
     work: Work, task: str, files: list[Source], split_seed: int, columns: tuple[str, str]
 ) -> Output:
+    if files[0].name == TREES:
+        return vars(read_phrase_task(files, split_seed))
     return vars(read_task(task, files, split_seed, *columns))
 
 
@@ -249,7 +252,9 @@ def task_jobs(params: WordParams, tasks: Sequence[str]) -> dict[str, Job]:
             raise InputError(
                 f"The task {task} would be called {name!r} in the table, which is taken. Rename its file."
             )
-        files = task_sources(task, params.task_source, params.folders, params.sst2_phrases)
+        files = task_sources(task, params.task_source, params.folders)
+        if task == "sst2" and params.sst2_phrases:
+            files[0] = trees_source(params.folders)
         columns = ("", "") if is_built_in(task) else (params.text_column, params.label_column)
         jobs[name] = load_task(task=name, files=files, split_seed=params.split_seed, columns=columns)
     return jobs

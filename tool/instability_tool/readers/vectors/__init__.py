@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from instability.data.text import read_text, split_lines
 from instability.errors import InputError
 from instability_tool.readers.vectors.rows import Request, Rows, as_words, checked
 
@@ -21,10 +20,6 @@ def is_path(source: Any) -> bool:
 def file_and_part(source: Any) -> tuple[Path, str]:
     name, _, part = os.fspath(source).partition("::")
     return (Path(source), "") if Path(source).exists() else (Path(name).expanduser(), part)
-
-
-def read_texts(texts: Any) -> list[str]:
-    return split_lines(read_text(Path(texts))) if is_path(texts) else as_words(texts, "texts", [])
 
 
 def read_rows(

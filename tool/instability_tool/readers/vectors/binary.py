@@ -9,8 +9,9 @@ from typing import IO
 import numpy as np
 
 from instability.data.messages import quoted
+from instability.data.text import blocks
 from instability.errors import InputError
-from instability_tool.readers.vectors.content import MOST_DIMENSIONS, blocks, check_dimension
+from instability_tool.readers.vectors.content import MOST_DIMENSIONS, check_dimension
 from instability_tool.readers.vectors.rows import Rows, check_count, decode_words, note_spaces
 
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)? *(\d{1,30})[ \t]+(\d{1,30}) *\r?\n")
@@ -94,7 +95,7 @@ def read_binary(stream: IO[bytes], head: bytes, name: str) -> Rows:
         values += vector
     check_count(count, len(raw), name)
     notes: list[str] = []
-    words = decode_words(raw, name, notes)
+    words = decode_words(raw, notes)
     note_spaces(words, notes)
     return Rows(words, np.frombuffer(values, dtype).reshape(-1, dim), notes, lambda row: f"word {row + 1:,}")
 

@@ -37,6 +37,10 @@ class Column:
             return "whole" if all(map(_WHOLE_VALUE.fullmatch, numbers)) else "real"
         return "empty" if not filled else "list" if 2 * sum(map(is_list, filled)) > len(filled) else "text"
 
+    @property
+    def is_index(self) -> bool:
+        return self.kind != "text" and (self.is_key or not self.name)
+
     def is_called(self, pattern: re.Pattern) -> bool:
         return bool(pattern.fullmatch(self.name.rpartition(".")[2]))
 
@@ -52,10 +56,6 @@ class Column:
             return False
         notes.append("every column holds whole numbers, and the first was taken for the ids.")
         return True
-
-
-def whole_ids(words: list[str]) -> list[str]:
-    return [re.sub(r"^(-?\d+)[.,]0+$", r"\1", word) for word in words]
 
 
 def columns_named(columns: Sequence[Column], wanted: str, name: str) -> list[int]:
@@ -79,15 +79,12 @@ def pick_values(columns: Sequence[Column], request: Request, notes: list[str]) -
     ids = columns_named(columns, request.id_column, name) if request.id_column else []
     free = {i: c for i, c in enumerate(columns) if not (i in ids or c.is_key or c.is_called(ID_NAME))}
     values = [i for i, column in free.items() if column.kind in ("whole", "real")]
-    lists = {column.name: i for i, column in free.items() if column.kind == "list"}
-    if (
-        sum(columns[i].kind == "real" for i in values) > 2
-    ):  # beside dimensions, lists of whole numbers are tags
-        lists = {
-            title: i
-            for title, i in lists.items()
-            if columns[i].is_called(VECTOR_NAME) or "." in "".join(columns[i].sample)
-        }
+    is_wide = sum(columns[i].kind == "real" for i in values) > 2  # then lists of whole numbers are tags
+    lists = {
+        c.name: i
+        for i, c in free.items()
+        if c.kind == "list" and (not is_wide or c.is_called(VECTOR_NAME) or "." in "".join(c.sample))
+    }
     if lists:
         return [lists[pick_part(list(lists), "", name, "column of lists")]]
 
@@ -110,10 +107,12 @@ def pick_values(columns: Sequence[Column], request: Request, notes: list[str]) -
         has_other_ids = any(column.kind == "text" for column in columns)
         if is_index or columns[0].holds_ids("real" if has_reals else "whole", [] if has_other_ids else notes):
             values = values[1:]
-    if not values or (
-        len(values) == 1 and columns[values[0]].name and all(map(is_whole, columns[values[0]].sample))
-    ):
-        raise InputError(f"{name} has no column of lists of numbers, and no columns of numbers.")
+    # One named column is likelier a score or an intercept than a vector.
+    if not values or (len(values) == 1 and columns[values[0]].name and not numbered):
+        raise InputError(
+            f"{name} has no column of lists of numbers, and no columns of numbers, among "
+            f"{some([column.name for column in columns])}. Name the vectors with {option('vector_column')}."
+        )
     return values
 
 
@@ -129,47 +128,48 @@ def _is_count(column: Column) -> bool:
 def id_candidates(columns: Sequence[Column], values: Sequence[int], request: Request) -> list[int]:
     if request.id_column:
         return columns_named(columns, request.id_column, request.name)
-    taken = set(values)
 
     def may_be_ids(i: int, column: Column) -> bool:
         is_index = column.is_key or (i == 0 and not column.name and column.kind == "list")
         is_serial = column.kind == "whole" and not column.is_called(COUNT_NAME)
-        return i not in taken and (
-            is_index or is_serial or column.kind == "text" or column.is_called(ID_NAME)
-        )
+        return is_index or is_serial or column.kind == "text" or column.is_called(ID_NAME)
 
-    return [i for i, column in enumerate(columns) if may_be_ids(i, column)]
+    return [i for i in sorted(set(range(len(columns))) - set(values)) if may_be_ids(i, columns[i])]
 
 
 def pick_ids(columns: Sequence[Column], fields: Mapping[int, Sequence[str]], name: str) -> int | None:
     """The candidate that names the rows. `fields` holds all of each one, since a sample hides repeats."""
-    distinct = {}
-    for i, texts in fields.items():
-        filled = [text for text in texts if text]
-        distinct[i] = len(set(filled)) / len(filled) if 2 * len(filled) > len(texts) else 0
-    texts_first = sorted(fields, key=lambda i: (columns[i].name != "custom_id", columns[i].kind != "text"))
-    named = [i for i in texts_first if columns[i].is_called(ID_NAME)]
-    others = [i for i in fields if i not in named]
-    prose = [i for i in others if columns[i].kind == "text"]
+    named = [i for i in fields if columns[i].is_called(ID_NAME)]
     # An index that only counts the rows would pair them by position.
-    counting = [i for i in others if all(text == str(row) for row, text in enumerate(fields[i]))]
-    numbers = [i for i in others if i not in prose and i not in counting]
-    index = [i for i in numbers if columns[i].is_key or not columns[i].name]
-    choices = [
-        (named, 1),
-        ([i for i in named if columns[i].is_called(WORD_NAME)], 0.5),
-        (index + prose if named else prose + index, 1),
-        (named + prose, 0.9),
-        (numbers, 1),
-        (named + prose + index if len(named + prose + index) == 1 else [], 0.5),
-    ]
-    for candidates, least in choices:
-        for i in candidates:
-            if distinct[i] >= least:
-                return i
-    if faulty := [columns[i].name or f"column {i + 1}" for i in named + prose + index]:
+    counting = [i for i in fields if i not in named and all(t == str(row) for row, t in enumerate(fields[i]))]
+    others = [i for i in fields if i not in counting]
+    likely = [i for i in others if i in named or columns[i].kind == "text" or columns[i].is_index]
+
+    def rank(i: int) -> tuple[int, bool, bool, bool] | None:
+        column, distinct = columns[i], _distinct_share(fields[i])
+        rules = [  # in the order of the guide
+            i in named and distinct == 1,
+            column.is_called(WORD_NAME) and distinct >= 0.5,
+            column.is_index and distinct == 1 and bool(named),
+            i in likely and distinct == 1,
+            (i in named or column.kind == "text") and distinct >= 0.9,
+            distinct == 1,
+            likely == [i] and distinct >= 0.5,
+        ]
+        ties = (column.name != "custom_id", i not in named, column.kind != "text")
+        return (rules.index(True), *ties) if any(rules) else None
+
+    if ranked := [(place, i) for i in others if (place := rank(i))]:
+        return min(ranked)[1]
+    if likely:
+        faulty = some([columns[i].name or f"column {i + 1}" for i in likely])
         raise InputError(
-            f"{name}: no single column names the rows, since {some(faulty)} repeat{'s' * (len(faulty) == 1)} or "
-            f"is empty. Name one, or several between commas, with {option('id_column')}."
+            f"{name}: no single column names the rows, since each of {faulty} repeats or is empty. "
+            f"Name one, or several between commas, with {option('id_column')}."
         )
     return next((i for i in counting if columns[i].name or not any(c.name for c in columns)), None)
+
+
+def _distinct_share(fields: Sequence[str]) -> float:
+    filled = list(filter(None, fields))
+    return len(set(filled)) / len(filled) if 2 * len(filled) > len(fields) else 0

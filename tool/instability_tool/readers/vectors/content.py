@@ -1,12 +1,15 @@
 """Finds and unpacks the files of vectors, within limits. Memory follows the bytes found, never a header's claim."""
 
 import io
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from instability.data.sources import files_below
+from instability.data.text import blocks
 from instability.errors import InputError
 
 MOST_DIMENSIONS = 2**16
@@ -14,7 +17,6 @@ LONGEST_LINE = 2**22
 MOST_UNPACKED_BYTES = 2**37
 # Real vectors shrink 2 to 30 times. Up to the allowance, a file may expand as it likes.
 MOST_EXPANSION, EXPANSION_ALLOWANCE = 200, 2**25
-_BLOCK = 2**20
 
 
 def check_dimension(dim: int, where: str) -> None:
@@ -29,10 +31,6 @@ def check_unpacked(size: int, packed_size: int, name: str) -> None:
             f"{name} unpacks to more than {limit / 2**20:,.0f} MiB, the limit for a file of its size. "
             "If you trust it, unpack it yourself."
         )
-
-
-def blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: stream.read(_BLOCK), b"")
 
 
 @contextmanager
@@ -53,8 +51,9 @@ def plain_file(stream: IO[bytes], path: Path, name: str) -> Iterator[Path]:
 
 def table_parts(folder: Path) -> list[Path]:
     """The Parquet or Arrow files in a folder and below it, less Spark's and Hugging Face's own."""
-    found = (path for path in folder.rglob("*") if path.suffix in (".parquet", ".arrow") and path.is_file())
-    hidden = (".", "_", "cache-")
+    parts = [path for path in files_below(folder) if path.suffix in (".parquet", ".arrow")]
+    shown = [p for p in parts if not re.search(r"(^|/)(_|cache-)", p.relative_to(folder).as_posix())]
+    # part-2 comes before part-10.
     return sorted(
-        p for p in found if not any(part.startswith(hidden) for part in p.relative_to(folder).parts)
+        shown, key=lambda path: [re.sub(r"\d+", lambda n: n[0].zfill(30), name) for name in path.parts]
     )

@@ -21,16 +21,16 @@ _WRAPPING = r"""[A-Za-z_][\w.]*\(|,\s*(dtype|device|grad_fn|requires_grad|shape)
 VALUES_AT_ONCE = 2**16
 
 
-def _plain(text: str) -> str:
+def _tidied(text: str) -> str:
     return text.replace("−", "-").strip()
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text) or _NUMBER.fullmatch(_plain(text)))
+    return bool(_NUMBER.fullmatch(text) or _NUMBER.fullmatch(_tidied(text)))
 
 
 def is_whole(text: str) -> bool:
-    return bool(_WHOLE.fullmatch(_plain(text)))
+    return bool(_WHOLE.fullmatch(_tidied(text)))
 
 
 def trailing_numbers(fields: Sequence[str]) -> int:
@@ -61,7 +61,7 @@ def has_decimal_commas(sample: Iterable[tuple[int, Sequence[str]]], where: str) 
     commas = [(number, text) for number, text in values if "," in text]
     if len(commas) <= sum("." in text for _, text in values):
         return False
-    if all(_THOUSANDS.fullmatch(_plain(text)) for _, text in commas):
+    if all(_THOUSANDS.fullmatch(_tidied(text)) for _, text in commas):
         raise InputError(
             f"{where} {commas[0][0]}: the comma in {quoted(commas[0][1])} may mark decimals or thousands. "
             "Save the file with decimal points."
@@ -78,9 +78,8 @@ class Collector:
         self._values, self._numbers = bytearray(), array("q")
 
     def ragged(self, number: int, found: int, advice: str = "") -> InputError:
-        return InputError(
-            f"{self._where} {number}: {found} value{'s' * (found != 1)}, expected {self.dim}.{advice}"
-        )
+        values = "1 value" if found == 1 else f"{found} values"
+        return InputError(f"{self._where} {number}: {values}, expected {self.dim}.{advice}")
 
     def add_spaced(self, numbers: Sequence[int], texts: Any) -> bool:
         """The fast way, for rows of `dim` plain numbers between spaces. It adds all of them or nothing."""
@@ -134,7 +133,7 @@ class Collector:
         self._values += values.data
 
     def _read(self, field: str, number: int) -> float:
-        where, text = f"{self._where} {number}", _plain(field)
+        where, text = f"{self._where} {number}", _tidied(field)
         if not is_number(text):
             cause = f"{quoted(field)} is not a number" if text else "a value is missing"
             raise InputError(f"{where}: {cause}; expected {self.dim} values.")

@@ -11,14 +11,15 @@ import numpy as np
 
 from instability.data.frames import as_field
 from instability.data.messages import quoted, some
+from instability.data.tables import whole_ids
 from instability.data.text import encoding_of
 from instability.embedding import float_type
 from instability.errors import InputError
 from instability_tool.readers.vectors.content import check_dimension
+from instability_tool.readers.vectors.names import TOTAL_NAME
 
 # word2vec cuts a long word, even within a character. A lone byte from 0xE0 up is likelier an accented letter.
-_CUT_END = re.compile(rb"(?<![\x80-\xff])([\xc2-\xdf]|[\xe0-\xf4][\x80-\xbf]{1,2})(?= |$)")
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|summe|gesamt|totale|somme|suma")
+_CUT_END = re.compile(rb"(?<![\x80-\xff])([\xc2-\xdf]|[\xe0-\xf4][\x80-\xbf]{1,2})(?=[ \r\n])")
 _MOVED_AT_ONCE = 4096
 
 
@@ -52,37 +53,54 @@ def note_spaces(words: Sequence[str], notes: list[str]) -> None:
         notes.append(f"words that hold a space were kept whole: {some(spaced)}.")
 
 
-def less_cut_ends(lines: Iterable[bytes]) -> Iterable[bytes]:
-    return (line if line.isascii() else _CUT_END.sub(b"", line) for line in lines)
+def encoding_of_words(content: Iterable[bytes]) -> str:
+    return encoding_of(block if block.isascii() else _CUT_END.sub(b"", block) for block in content)
 
 
 def note_encoding(words: Sequence[str], encoding: str, notes: list[str]) -> None:
-    if encoding == "cp1252":
-        accented = [word for word in words if not word.isascii()]
-        notes += [f"it is not UTF-8, so it was read as Windows-1252: {some(accented)}."] * bool(accented)
+    if not encoding.startswith("utf") and (accented := [word for word in words if not word.isascii()]):
+        notes.append(
+            f"it is not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}: {some(accented)}."
+        )
     elif broken := [word for word in words if "\ufffd" in word]:
         notes.append(f"bytes that are not UTF-8 became U+FFFD in {some(broken)}.")
 
 
-def decode_words(raw: Sequence[bytes], name: str, notes: list[str]) -> list[str]:
-    encoding = encoding_of(less_cut_ends(raw), name)
+def decode_words(raw: Sequence[bytes], notes: list[str]) -> list[str]:
+    encoding = encoding_of_words([b" \n".join([*raw, b""])])
     words = [word.decode(encoding, "replace") for word in raw]
     note_encoding(words, encoding, notes)
     return words
 
 
+def as_fields(values: Sequence[Any], notes: list[str]) -> list[str]:
+    if not all(isinstance(value, bytes) for value in values):
+        return list(map(as_field, values))
+    are_uuids = all(len(value) == 16 for value in values) and not all(map(bytes.isascii, values))
+    return [str(UUID(bytes=value)) for value in values] if are_uuids else decode_words(values, notes)
+
+
 def as_words(ids: Iterable[Any], name: str, notes: list[str]) -> list[str]:
     """Ids as text, so that the integer 7 in one file is the word "7" in another."""
     ids = list(ids.tolist() if hasattr(ids, "tolist") else ids)
-    if all(isinstance(value, bytes) for value in ids):
-        are_uuids = all(len(value) == 16 for value in ids) and not all(map(bytes.isascii, ids))
-        return [str(UUID(bytes=value)) for value in ids] if are_uuids else decode_words(ids, name, notes)
     for row, value in enumerate(ids):
         if isinstance(value, float | Decimal) and float(value).is_integer() and value == int(value):
             ids[row] = int(value)
-        elif not isinstance(value, str | int | np.integer | UUID | Decimal):
+        elif not isinstance(value, str | bytes | int | np.integer | UUID | Decimal):
             raise InputError(f"{name}, row {row + 1}: the id is {value!r:.40}, not text or a whole number.")
-    return [as_field(value) for value in ids]
+    return as_fields(ids, notes)
+
+
+def with_index(frame: Any) -> Any:
+    """`frame` with its index as its first columns, unless that only counts the rows."""
+    import pandas as pd
+
+    if not any(frame.index.names) and frame.index.equals(pd.RangeIndex(len(frame))):
+        return frame
+    index = frame.index.to_frame(index=False).set_axis([name or "" for name in frame.index.names], axis=1)
+    joined = pd.concat([index, frame.reset_index(drop=True)], axis=1)
+    joined.attrs["index_columns"] = frame.index.nlevels
+    return joined
 
 
 def check_count(claimed: int, found: int, name: str) -> None:
@@ -92,7 +110,7 @@ def check_count(claimed: int, found: int, name: str) -> None:
 
 def checked(rows: Rows, name: str) -> Rows:
     """`rows` with finite floats and no word twice. Vectors that the reader owns are compacted in place."""
-    vectors, words = rows.vectors, rows.words
+    vectors, words = rows.vectors, rows.words and whole_ids(rows.words)
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf":
         raise InputError(
             f"{name} holds {vectors.dtype} of shape {vectors.shape}, not a matrix of real numbers."
@@ -110,7 +128,7 @@ def checked(rows: Rows, name: str) -> Rows:
         kind = "NaN" if np.isnan(vectors[row]).any() else "infinity"
         whose = f" in the vector of {quoted(words[row])}" if words else ""
         raise InputError(f"{name}, {rows.place(row)}: non-finite value ({kind}){whose}.")
-    is_total = words and len(words) > 2 and _TOTAL.fullmatch(words[-1])
+    is_total = words and len(words) > 2 and TOTAL_NAME.fullmatch(words[-1])
     if words and is_total and np.allclose(vectors[:-1].sum(0, np.float64), vectors[-1], 1e-3, 0.01):
         rows.notes.append(f"the last row, {quoted(words[-1])}, is the total of the others, and was left out.")
         words, vectors = words[:-1], vectors[:-1]

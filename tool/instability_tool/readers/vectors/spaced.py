@@ -11,7 +11,7 @@ import pyarrow as pa
 from instability.data.messages import quoted
 from instability.data.tables import SAMPLE_ROWS, delimited_table
 from instability.errors import InputError
-from instability_tool.readers.vectors.columns import Column, whole_ids
+from instability_tool.readers.vectors.columns import Column
 from instability_tool.readers.vectors.content import LONGEST_LINE, MOST_DIMENSIONS, check_dimension
 from instability_tool.readers.vectors.numbers import (
     VALUES_AT_ONCE,
@@ -66,9 +66,8 @@ def read_text_vectors(path: Path, encoding: str, request: Request) -> Rows:
         rows = _read_spaced(name, sample, filled(blanked), claimed)
     else:
         is_listed = 2 * sum(bool(_WORD_THEN_LIST.match(line)) for line in last) > len(last)
-        table = delimited_table(
-            lambda: (line.replace(" ", "\t", is_listed) for line in lines(blanked)), name, starts_vectors
-        )
+        tabbed = (lambda line: line.replace(" ", "\t", 1)) if is_listed else str
+        table = delimited_table(lambda: map(tabbed, lines(blanked)), name, starts_vectors)
         if not table.header and not any(re.search(r"\d", line) for line in last):
             raise InputError(
                 f"{name}, line {sample[0][0]}: expected a word and its numbers, not {quoted(sample[0][1])}. "
@@ -120,16 +119,13 @@ def _read_spaced(name: str, sample: Sequence[Line], lines: Iterator[Line], claim
         numbers = [number for number, _ in batch]
         parts = [line.partition(" ") if named else ("", "", line) for _, line in batch]
         values = pa.array([rest.rstrip(" ") for _, _, rest in parts], pa.large_string())
-        if all("\t" not in word and bool(word) == named for word, _, _ in parts) and collector.add_spaced(
-            numbers, values
-        ):
+        are_plain = all("\t" not in word and bool(word) == named for word, _, _ in parts)
+        if are_plain and collector.add_spaced(numbers, values):
             words += (word for word, _, _ in parts)
         else:
             rows = [_split(collector, number, line, named) for number, line in batch]
             collector.add_fields(numbers, [text for _, row in rows for text in row])
             words += (word for word, _ in rows)
-    if claimed is None and all(map(is_number, firsts.sample)):
-        words = whole_ids(words)
     note_spaces(words, notes)
     return collector.finish(words if named else None, notes)
 

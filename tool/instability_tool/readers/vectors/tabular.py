@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from instability.data.frames import as_field, with_index
 from instability.data.messages import some
-from instability.data.tables import SAMPLE_ROWS, Record, Table, frame_table
+from instability.data.tables import SAMPLE_ROWS, Record, Table, frame_table, whole_ids
 from instability.embedding import as_array
 from instability.errors import InputError
-from instability_tool.readers.vectors.columns import Column, id_candidates, pick_ids, pick_values, whole_ids
+from instability_tool.readers.vectors.columns import Column, id_candidates, pick_ids, pick_values
 from instability_tool.readers.vectors.content import check_dimension
 from instability_tool.readers.vectors.names import VECTOR_NAME
 from instability_tool.readers.vectors.numbers import (
@@ -24,7 +23,7 @@ from instability_tool.readers.vectors.numbers import (
     is_whole,
     list_items,
 )
-from instability_tool.readers.vectors.rows import Request, Rows, as_words
+from instability_tool.readers.vectors.rows import Request, Rows, as_fields, with_index
 
 Fields = dict[int, list[str]]
 
@@ -41,14 +40,30 @@ def starts_vectors(above: list[str], row: list[str], width: int) -> bool:
         VECTOR_NAME.fullmatch(title.strip()) and not re.fullmatch(r"[\w .-]{1,20}", text)
         for title, text in zip(above, row, strict=False)
     )
-    return (2 * len(numbers) >= width - 1 and not counts_up) or (
-        is_faulty and len(above) == len(row) == width
-    )
+    is_numeric = 2 * len(numbers) >= width - 1 and not counts_up
+    return is_numeric or (is_faulty and len(above) == len(row) == width)
 
 
 def rows_of_frame(frame: Any, request: Request, unit: str = "row") -> Rows:
     frame = frame.astype(np.float32) if all(dtype.kind == "b" for dtype in frame.dtypes) else frame
+    if "processed_input" in frame and len(kinds := list(map(str, frame["processed_input"].unique()))) > 1:
+        raise InputError(
+            f"{request.name} holds BigQuery's weights of {some(kinds)}. Export one kind of them."
+        )
+    wrapped = [title for title, column in frame.items() if any(map(_is_wrapped, column.head()))]
+    frame = frame.assign(**{title: frame[title].map(_unwrapped) for title in wrapped})
     return rows_of_table(frame_table(with_index(frame), request.name, unit), request)
+
+
+def _is_wrapped(value: Any) -> bool:
+    """BigQuery exports each number of a list as an object."""
+    first = value[0] if isinstance(value, list | np.ndarray) and len(value) else None
+    return isinstance(first, dict) and first.keys() in ({"element"}, {"item"}, {"factor", "weight"})
+
+
+def _unwrapped(value: Any) -> list:
+    entries = sorted(value, key=lambda entry: int(entry.get("factor", 0))) if _is_wrapped(value) else []
+    return [number for entry in entries for key, number in entry.items() if key != "factor"]
 
 
 def rows_of_table(table: Table, request: Request) -> Rows:
@@ -57,9 +72,8 @@ def rows_of_table(table: Table, request: Request) -> Rows:
     if not sample:
         raise InputError(f"{table.name} holds no vectors.")
     is_title = len(table.header) == 1 or (table.width > 2 and sum(map(bool, table.header)) == 1)
-    notes = ["the text above the table was skipped."] * (
-        table.frame is None and (table.has_title or is_title)
-    )
+    has_skipped = table.frame is None and (table.has_title or is_title)
+    notes = ["the text above the table was skipped."] if has_skipped else []
     columns = _columns(table, sample)
     values = pick_values(columns, request, notes)
     candidates = id_candidates(columns, values, request)
@@ -70,16 +84,16 @@ def rows_of_table(table: Table, request: Request) -> Rows:
     if rows is None:
         rows, fields = _text_rows(table, sample, values, listed, candidates)
     else:
-        fields = {i: _typed_ids(table.frame.iloc[:, i], table.name, notes) for i in candidates}
+        fields = {i: as_fields(table.frame.iloc[:, i].tolist(), notes) for i in candidates}
     ids = candidates
     if not request.id_column:
         ids = [i for i in [pick_ids(columns, fields, table.name)] if i is not None]
     for i in ids:
         if "" in fields[i]:
             raise InputError(f"{table.name}, {rows.place(fields[i].index(''))}: the word or id is missing.")
-    parts = [whole_ids(fields[i]) if columns[i].kind == "whole" else fields[i] for i in ids]
+    parts = [whole_ids(fields[i]) for i in ids]
     rows.words = list(map(" / ".join, zip(*parts, strict=True))) if ids else None
-    counts_rows = [0] * (not ids and 0 in candidates and not columns[0].name)
+    counts_rows = [0] if not ids and 0 in candidates and not columns[0].name else []
     rows.notes += notes + _left_out(columns, values + counts_rows, ids, request, table.where(sample[0][0]))
     return rows
 
@@ -133,11 +147,8 @@ def _typed_rows(table: Table, values: list[int], listed: bool) -> Rows | None:
             vectors = np.stack([_as_vector(value) for value in block.iloc[:, 0]])
         except (ValueError, TypeError):
             return None
-    return (
-        Rows(None, vectors, [], lambda row: f"{table.unit} {row + 1}")
-        if vectors.dtype.kind in "iufb"
-        else None
-    )
+    rows = Rows(None, vectors, [], lambda row: f"{table.unit} {row + 1}")
+    return rows if vectors.dtype.kind in "iufb" else None
 
 
 def _as_vector(value: Any) -> np.ndarray:
@@ -148,29 +159,24 @@ def _as_vector(value: Any) -> np.ndarray:
     return vector
 
 
-def _typed_ids(column: Any, name: str, notes: list[str]) -> list[str]:
-    ids = column.tolist()
-    return as_words(ids, name, notes) if all(isinstance(v, bytes) for v in ids) else list(map(as_field, ids))
-
-
 def _left_out(
     columns: Sequence[Column], values: list[int], ids: list[int], request: Request, where: str
 ) -> list[str]:
     """A column of values that is empty, or is not numbers, must not pass for one that can be left out."""
     used, low, high = {*values, *ids}, min(values), max(values)
     stems = {match[1] for i in values if (match := re.fullmatch(r"(\D*)\d+", columns[i].name))}
-    unused = {
-        i: c for i, c in enumerate(columns) if i not in used and (c.name or c.kind != "empty" or i < high)
-    }
+    present = [i for i, column in enumerate(columns) if column.name or column.kind != "empty" or i < high]
+    unused = {i: columns[i] for i in present if i not in used}
     for i, column in unused.items():
         is_sibling = column.name[-1:].isdigit() and column.name.rstrip("0123456789") in stems
         is_dimension = is_sibling or (low < i < high and (not column.name or column.kind == "empty"))
         if is_dimension and column.kind in ("text", "empty") and not request.vector_column:
             raise InputError(f"{where}: column {i + 1} is among the values, but holds no numbers.")
-    names = [column.name or f"column {i + 1}" for i, column in unused.items()]
+    titles = [column.name or f"column {i + 1}" for i, column in enumerate(columns)]
+    names = [titles[i] for i in unused]
     if not names or (request.id_column and request.vector_column):
         return []
-    source = f" The ids are from {some([columns[i].name or f'column {i + 1}' for i in ids])}." * bool(ids)
+    source = f" The ids are from {some([titles[i] for i in ids])}." if ids else ""
     return [f"columns that are neither the ids nor the vectors were left out: {some(names)}.{source}"]
 
 

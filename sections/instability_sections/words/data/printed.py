@@ -6,8 +6,9 @@ from instability.machine.layout import project_root
 
 
 def printed(name: str) -> pd.DataFrame:
-    return pd.read_csv(project_root() / "results" / "printed" / f"{name}.csv", dtype={"table": str})
+    path = project_root() / "results" / "printed" / f"{name}.csv"
+    return pd.read_csv(path, dtype={"table": str}, float_precision="round_trip")
 
 
 def reanalysed(name: str) -> pd.DataFrame:
-    return pd.read_csv(project_root() / "results" / "authors" / f"{name}.csv")
+    return pd.read_csv(project_root() / "results" / "authors" / f"{name}.csv", float_precision="round_trip")
