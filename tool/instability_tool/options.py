@@ -51,7 +51,7 @@ class Options:
             "Once as texts, or once for each input as vectors. Also a BEIR folder, scifact or banking77.",
         ),
     ] = None
-    qrels: Annotated[Any, Flag(Path, "FILE", "Judgements, as TREC or BEIR qrels.")] = None
+    qrels: Annotated[Any, Flag(Path, "FILE", "Judgements: TREC's qrels, a table or JSON.")] = None
     score: Annotated[
         str | None, Flag(str, "cosine|dot", "What search ranks by. Default: the encoder's own, or both.")
     ] = None
