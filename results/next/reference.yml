@@ -15,7 +15,8 @@ bert_attention: plain
 bert_length: 64
 bert_batch: 16
 bert_masked: 0.15
-bert_steps: 150
+bert_steps: 250
+bert_bfloat16: true
 bert_rates: [0.0001, 0.0003, 0.001]
 
 # python results/run.py --next retrained-pythia-410m
