@@ -31,6 +31,7 @@ parts:
       - file: guide/own-data
       - file: guide/own-code
       - file: guide/embeddings
+      - file: guide/release
       - file: guide/search
       - file: guide/inputs
       - file: guide/paper-scale

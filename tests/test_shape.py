@@ -14,7 +14,7 @@ FRONT_DOOR = {LIB, f"{LIB}.cli", f"{LIB}.__main__"}
 # In lib/, a module imports from its own package, and from those before it.
 ORDER = [
     *("errors", "plugins", "machine", "embedding", "table"),
-    *("quantization", "alignment", "nearest", "measures", "adapter"),
+    *("quantization", "alignment", "blending", "nearest", "measures", "adapter"),
     *("data", "jobs", "models", "remedies", "stats", "plot", "study", "book"),
 ]
 STUDY_ONLY = {"table", "jobs", "stats", "plot", "study", "book"}

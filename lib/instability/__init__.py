@@ -19,6 +19,8 @@ from instability.quantization import best_clip, quantize
 from instability_tool.choice import choose
 from instability_tool.comparison import compare
 from instability_tool.loading import load
+from instability_tool.release.making import release
+from instability_tool.saving import save
 
 if TYPE_CHECKING:
     from instability_sections.study import WholeStudy
@@ -40,6 +42,8 @@ __all__ = [
     "open_study",
     "pip_loss",
     "quantize",
+    "release",
+    "save",
     "semantic_displacement",
 ]
 

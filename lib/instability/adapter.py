@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from instability.alignment import rotation_from_cross
-from instability.embedding import Embedding, as_matrix, float_type, magnitude, require_same_rows
+from instability.embedding import Embedding, as_matrix, float_type, magnitude, require_same_rows, shared_rows
 from instability.errors import InputError
 from instability.machine.files import replacing
 from instability.nearest import kept_shares, nearest
@@ -91,9 +91,7 @@ def fit_adapter(new: Any, to: Any) -> Adapter:
     It tries centred, scaled Procrustes and ridge maps, and takes ridge if it does clearly better on held-out rows.
     """
     if isinstance(new, Embedding) and isinstance(to, Embedding):
-        place = {word: row for row, word in enumerate(new.words)}
-        rows = [(place[word], row) for row, word in enumerate(to.words) if word in place]
-        return fit_on_rows(new.vectors, to.vectors, *np.array(rows, np.int64).reshape(-1, 2).T)
+        return fit_on_rows(new.vectors, to.vectors, *shared_rows(new, to))
     new, to = as_matrix(new, "new"), as_matrix(to, "to")
     require_same_rows(new, to, "new and to")
     return fit_on_rows(new, to, np.arange(len(new)), np.arange(len(to)))

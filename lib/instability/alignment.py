@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from instability.embedding import as_matrix, float_type, magnitude, require_same_rows, unit_rows
+from instability.embedding import (
+    Embedding,
+    as_matrix,
+    float_type,
+    magnitude,
+    require_same_rows,
+    shared_rows,
+    unit_rows,
+)
 
 
 def rotation_from_cross(cross: np.ndarray) -> np.ndarray:
@@ -50,11 +58,17 @@ class Frame:
         return (exact @ self.rotation).astype(float_type(vectors), copy=False)
 
 
-def align(y: Any, to: Any) -> np.ndarray:
+def align(y: Any, to: Any) -> Any:
     """Rotate or reflect `y` (n, d_y) to lie closest to `to` (n, d). The result has the shape of `to`.
 
-    Lengths and angles are kept, unless `y` has more dimensions than `to` and must lose some.
+    Lengths and angles are kept, unless `y` has more dimensions than `to` and must lose some. Two `Embedding`s are
+    matched by word, and give an `Embedding` of all the words of `y`.
     """
+    if isinstance(y, Embedding) and isinstance(to, Embedding):
+        (rows, to_rows), vectors = shared_rows(y, to), as_matrix(y.vectors, "y")
+        return Embedding(
+            y.words, rotate(vectors, rotation(vectors[rows], as_matrix(to.vectors, "to")[to_rows]))
+        )
     y, to = as_matrix(y, "y"), as_matrix(to, "to")
     require_same_rows(y, to, "y and to")
     return rotate(y, rotation(y, to))

@@ -114,6 +114,7 @@ def sweep(
 
 app.command()(commands.compare)
 app.command()(commands.choose)
+app.command()(commands.release)
 
 
 def main() -> None:

@@ -23,6 +23,17 @@ class Embedding:
         return f"Embedding({len(self.words):,} words × {self.vectors.shape[1]} dimensions)"
 
 
+def shared_rows(first: Embedding, second: Embedding) -> tuple[np.ndarray, np.ndarray]:
+    """Where each has the words that both have, in the order of `second`."""
+    place = {word: row for row, word in enumerate(first.words)}
+    rows = [(place[word], row) for row, word in enumerate(second.words) if word in place]
+    if not rows:
+        raise InputError(
+            f"the embeddings share no word: they start with {first.words[:3]} and {second.words[:3]}"
+        )
+    return tuple(np.array(rows, np.int64).T)
+
+
 def as_array(values: Any) -> np.ndarray:
     if hasattr(values, "detach"):
         values = values.detach().cpu()

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from instability.embedding import Embedding, as_matrix, float_type, real_number, whole_number
+from instability.embedding import Embedding, as_matrix, float_type, real_number, shared_rows, whole_number
 from instability.errors import InputError
 from instability.quantization import (
     FULL_PRECISION,
@@ -22,17 +22,26 @@ from instability.quantization import (
     decode,
     encode,
     encode_sticky,
+    quantize,
 )
 
 __all__ = ["distillation_targets", "sticky_quantize", "train_keyed", "warm_start"]
 
 
-def sticky_quantize(new: Any, old: Any, bits: int, clip: float, margin: float = STICKY_MARGIN) -> np.ndarray:
+def sticky_quantize(new: Any, old: Any, bits: int, clip: float, margin: float = STICKY_MARGIN) -> Any:
     """Quantize `new`, but keep the level of `old` wherever `new` is within `margin` steps of that level.
 
     `old` is the last release, quantized with the same `bits` and `clip`. `new` is aligned to it and has its
-    shape. A margin of 0.5 is plain rounding, and 32 bits leaves `new` unchanged.
+    shape. A margin of 0.5 is plain rounding, and 32 bits leaves `new` unchanged. Two `Embedding`s are matched
+    by word, and give an `Embedding` of the words of `new`, in which those that `old` lacks are plainly rounded.
     """
+    if isinstance(new, Embedding) and isinstance(old, Embedding):
+        (rows, old_rows), vectors = shared_rows(new, old), as_matrix(new.vectors, "new")
+        rounded = quantize(vectors, bits, clip)
+        rounded[rows] = sticky_quantize(
+            vectors[rows], as_matrix(old.vectors, "old")[old_rows], bits, clip, margin
+        )
+        return Embedding(new.words, rounded)
     new, old, bits = as_matrix(new, "new"), as_matrix(old, "old"), checked_bits(bits)
     clip, margin = real_number(clip, "clip"), real_number(margin, "margin")
     if new.shape != old.shape:
@@ -74,7 +83,7 @@ def warm_start(
     epochs: int = 1,
     rate: float = 0.01,
     window: int = 15,
-    sample: float = 1e-4,
+    sample: float = 1e-3,
     lowercase: bool = True,
     seed: int = 0,
     min_count: int | None = None,
@@ -85,7 +94,8 @@ def warm_start(
     `outputs` is the old model's output layer (`syn1neg` in gensim), with the shape of `old.vectors`. Without
     it, a first pass learns one while the word vectors are held still.
     """
-    from instability.models.word2vec import Corpus, frequent_words, learn_outputs, train_cbow
+    from instability.models.cbow import train_compiled_cbow
+    from instability.models.word2vec import Corpus, frequent_words, learn_outputs
 
     if not isinstance(old, Embedding) or len(set(old.words)) < len(old.words):
         raise InputError("old must be an Embedding with no repeated word, such as `load` returns")
@@ -110,7 +120,7 @@ def warm_start(
             outputs = learn_outputs(Corpus.of(tokens, counts, old.words), vectors, seed, **settings)
         words = list(dict.fromkeys([*old.words, *(frequent_words(counts, min_count) if min_count else ())]))
         text = Corpus.of(tokens, counts, words)
-        trained = train_cbow(
+        trained = train_compiled_cbow(
             text, vectors.shape[1], seed, (vectors, outputs), epochs=epochs, rate=rate, **settings
         )[0]
     return _converged(words, trained)

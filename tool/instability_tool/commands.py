@@ -1,4 +1,4 @@
-"""The `compare` and `choose` commands, and what a command needs to take its flags and deliver its report."""
+"""The `compare`, `choose` and `release` commands, and what a command needs to take its flags and deliver its report."""
 
 import json
 import sys
@@ -11,7 +11,16 @@ from instability.errors import InputError
 from instability.machine.files import write_text
 from instability_tool import choice, comparison
 from instability_tool.endings import check_ending
-from instability_tool.options import ChooseOptions, CompareOptions, Flag, Options, flags_of, takes
+from instability_tool.options import (
+    ChooseOptions,
+    CompareOptions,
+    Flag,
+    Options,
+    ReleaseOptions,
+    flags_of,
+    takes,
+)
+from instability_tool.release import making
 from instability_tool.report import Report, shown
 
 THRESHOLD_CROSSED = 1
@@ -68,6 +77,22 @@ def choose(
     keywords = checked_keywords(ChooseOptions, flags, embeddings, html, csv)
     pairs = list(zip(embeddings[::2], embeddings[1::2], strict=True))
     deliver(choice.choose(pairs, budget, **keywords), as_json, html, csv)
+
+
+@takes(ReleaseOptions, as_typer_option)
+def release(
+    last: Annotated[str, typer.Argument(metavar="LAST", help="The vectors that you released last.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The retrained ones.")],
+    as_json: JsonOption = False,
+    html: HtmlOption = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every word's move, query and flip.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Ship a retrained embedding with less churn."""
+    keywords = checked_keywords(ReleaseOptions, flags, [last, new], html, csv)
+    deliver(making.release(last, new, **keywords).report, as_json, html, csv)
 
 
 def checked_keywords(

@@ -14,8 +14,9 @@ from instability.embedding import real_number, whole_number
 from instability.errors import InputError
 from instability.quantization import checked_bits
 from instability_tool.endings import check_ending
-from instability_tool.metrics import check_thresholds, parse_thresholds
+from instability_tool.metrics import METRICS, check_thresholds, parse_thresholds
 from instability_tool.outputs import check_outputs, vector_files
+from instability_tool.saving import ending_of
 from instability_tool.search.quality import DEPTH
 from instability_tool.sides import SCORES
 
@@ -34,6 +35,10 @@ class Flag:
 
 Prompt = Annotated[str | None, Flag(str, "TEXT", "Goes before those texts. Default: the encoder's own.")]
 Reseed = Annotated[Any, Flag(str, "FILE", "The old data with another seed: the noise floor.")]
+FailAbove = Annotated[
+    Mapping[str, float] | None,
+    Flag(list[str], "METRIC=VALUE", "Exit with 1 above this. May repeat.", parse_thresholds),
+]
 
 
 @dataclass(kw_only=True)
@@ -105,10 +110,7 @@ class Options:
 @dataclass(kw_only=True)
 class CompareOptions(Options):
     reseed: Reseed = None
-    fail_above: Annotated[
-        Mapping[str, float] | None,
-        Flag(list[str], "METRIC=VALUE", "Exit with 1 above this. May repeat.", parse_thresholds),
-    ] = None
+    fail_above: FailAbove = None
     write_adapter: Annotated[Any, Flag(Path, "FILE", "Save the map from new vectors to the old space.")] = (
         None
     )
@@ -177,6 +179,54 @@ class ChooseOptions(Options):
 
     def files_written(self) -> list[Any]:
         return [self.write]
+
+
+@dataclass(kw_only=True)
+class ReleaseOptions(Options):
+    write: Annotated[Any, Flag(Path, "FILE", "Save the release, as .parquet, .npz, .vec or .csv.")] = None
+    write_queries: Annotated[Any, Flag(Path, "FILE", "Save the released queries, likewise.")] = None
+    gain: Annotated[
+        float | None, Flag(float, "G", "Move each row at least this share of the way. 1 only aligns.")
+    ] = None
+    reseed: Annotated[
+        Any, Flag(str, "FILE", "NEW's data with another seed, to set the gain by the noise.")
+    ] = None
+    counts: Annotated[
+        Any, Flag(list[Path], "FILE", "How often each id occurs: in LAST's data, and then in NEW's.")
+    ] = None
+    fail_above: FailAbove = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gain is not None:
+            self.gain = real_number(self.gain, "gain")
+            if self.gain > 1:
+                raise InputError(f"gain is a share from 0 to 1, not {self.gain:g}.")
+        if self.counts is not None and not is_pair(self.counts):
+            raise InputError(
+                "Give --counts twice: for the data of the last training, and then of the new one."
+            )
+        if self.write_queries is not None and (self.queries is None or self.write is None):
+            raise InputError("--write-queries needs --queries and --write.")
+        if self.write is not None and self.queries is not None and self.write_queries is None:
+            raise InputError(
+                "The new queries fit the release only once they are turned too. Give --write-queries."
+            )
+        if self.fail_above is not None:
+            check_thresholds(self.fail_above, self.task is not None, True, self.queries is not None)
+            if ratios := [name for name in self.fail_above if METRICS[name].quantity == "ratio"]:
+                raise InputError(
+                    f"{ratios[0]} is for compare. Here --reseed sets the gain, and is no noise floor."
+                )
+        for path in self.files_written():
+            if path is not None:
+                ending_of(path)
+
+    def files_read(self) -> list[Any]:
+        return [*super().files_read(), self.reseed, self.counts]
+
+    def files_written(self) -> list[Any]:
+        return [self.write, self.write_queries]
 
 
 def is_pair(value: Any) -> bool:

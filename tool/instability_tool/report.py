@@ -81,6 +81,10 @@ class Report(dict[str, Any]):
         super().__init__({"format_version": FORMAT_VERSION, "command": command, **content})
         self._describe, self._table = describe, table
 
+    def extended(self, command: str, content: Mapping[str, Any], describe: Describe) -> "Report":
+        """Another command's report, which holds this one."""
+        return Report(command, {**self, "command": command, **content}, describe, self._table)
+
     def __str__(self) -> str:
         return "\n".join(map(_as_text, self._describe(self, False))).strip()
 

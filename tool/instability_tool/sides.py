@@ -11,6 +11,7 @@ import numpy as np
 
 from instability.adapter import Adapter, fit_on_rows
 from instability.alignment import rotation_from_cross
+from instability.blending import Update
 from instability.data.messages import some
 from instability.errors import InputError
 
@@ -106,14 +107,26 @@ class Shared:
             x, y = self.old.vectors[self.old_rows[part]], self.new.vectors[self.new_rows[part]]
             yield x.astype(np.float64), y.astype(np.float64)
 
-    @cached_property
-    def identical(self) -> bool:
-        return all(np.array_equal(x, y) for x, y in self.blocks())
+    def counts(self) -> dict[str, int]:
+        shared = len(self.words)
+        return {
+            "shared": shared,
+            "added": len(self.new.words) - shared,
+            "removed": len(self.old.words) - shared,
+        }
 
     @cached_property
+    def update(self) -> Update:
+        return Update(self.old.vectors, self.new.vectors, self.old_rows, self.new_rows)
+
+    @property
+    def identical(self) -> bool:
+        return self.update.is_unchanged
+
+    @property
     def cross(self) -> np.ndarray:
         """YᵀX, of shape (d_new, d_old)."""
-        return sum((y.T @ x for x, y in self.blocks()), np.zeros((self.new.dim, self.old.dim)))
+        return self.update.cross
 
     @cached_property
     def rotation(self) -> np.ndarray:

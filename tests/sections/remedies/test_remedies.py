@@ -199,3 +199,13 @@ def test_the_reference_remedies_do_not_depend_on_the_word_experiment():
         for given in ({}, changes)
     )
     assert stored == changed and set(stored) <= committed_keys()
+
+
+def test_embeddings_are_aligned_and_rounded_by_word():
+    old = ins.Embedding(["a", "b", "gone"], np.array([[1.0, 1], [1, -1], [-1, -1]]))
+    new = ins.Embedding(["fresh", "b", "a"], np.array([[3.0, -2], [-1, 1], [1, 1]]))
+    aligned = ins.align(new, to=old)
+    np.testing.assert_allclose(aligned.vectors, [[-2, 3], [1, -1], [1, 1]])
+    drifted = ins.Embedding(new.words, aligned.vectors * [[0.1], [-0.1], [-1]])
+    shipped = sticky_quantize(drifted, old, 1, 1)
+    assert (shipped.words, shipped.vectors.tolist()) == (new.words, [[-1, 1], [1, -1], [-1, -1]])

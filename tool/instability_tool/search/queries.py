@@ -13,7 +13,7 @@ from instability_tool.sides import Side, near_misses, require_pairable
 class Queries:
     """`sides` has the same queries in the same order for each embedding. `texts` is empty if they are unknown.
 
-    `excluded` has the documents that a query must not find.
+    `excluded` has the documents that a query must not find. `whole` are the sides as they were given.
     """
 
     sides: list[Side]
@@ -21,6 +21,7 @@ class Queries:
     qrels: Qrels | None
     excluded: Mapping[str, set[str]] = field(default_factory=dict)
     left_out: int = 0
+    whole: Sequence[Side] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -55,8 +56,10 @@ def matched_queries(
     """The queries that every side has, in one order."""
     ids = _shared_ids(sides, notes)
     left_out = len(sides[0].words) - len(ids)
-    sides = [replace(side, words=ids, vectors=side.of(ids)) for side in sides]
-    return Queries(sides, texts, qrels and _judged(qrels, sides[0], notes), left_out=left_out)
+    matched = [replace(side, words=ids, vectors=side.of(ids)) for side in sides]
+    return Queries(
+        matched, texts, qrels and _judged(qrels, matched[0], notes), left_out=left_out, whole=sides
+    )
 
 
 def _shared_ids(sides: list[Side], notes: list[str]) -> list[str]:
@@ -66,7 +69,7 @@ def _shared_ids(sides: list[Side], notes: list[str]) -> list[str]:
         found = "; ".join(f"{side.name} has {some(side.words)}" for side in sides)
         raise InputError(f"The queries share no id: {found}.")
     if odd := sorted({key for side in sides for key in side.words} - set(ids)):
-        notes.append(f"Queries that are not on every side were left out: {some(odd)}.")
+        notes.append(f"Queries that are not on every side were left out of the scores: {some(odd)}.")
     return ids
 
 

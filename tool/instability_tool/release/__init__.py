@@ -1,0 +1,1 @@
+"""`release`: ships a retrained embedding with less churn."""
