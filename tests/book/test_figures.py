@@ -14,10 +14,12 @@ from instability.errors import InputError
 from instability.plot.page import figure, folded
 from instability.plot.panels import log_axis
 from instability.plot.style import BLUE, GREY, RED, Look, looks
-from instability.plot.trends import dimension_at_both_ends, line_figure
-from instability.stats.advice import enough_bits, size_to_ship, sizes_to_ship
+from instability.plot.trends import line_figure
+from instability.stats.advice import enough_bits
 from instability.study.contents import grid
+from instability_sections.kge.figures import dimension_at_both_ends
 from instability_sections.measures.analysis.selection import budget_misses, score_criteria
+from instability_sections.measures.analysis.sizes import size_to_ship, sizes_to_ship
 from instability_sections.measures.figures import criteria
 from instability_sections.measures.figures.sliders import budget_control
 from instability_sections.words.data.printed import printed

@@ -45,7 +45,7 @@ def build_book(study: Study, only: Sequence[str], out: Path) -> Path:
             if name not in chapters
         ]
         advice = "\nA kept chapter may be of an earlier release: build without --only."
-        _run_jupyter_book(work, advice * any(kept))
+        _run_jupyter_book(work, advice if any(kept) else "")
         publish(work / "_build" / "html", html)
     return html / "index.html"
 

@@ -17,7 +17,7 @@ def _read_chapter(app: Any, page: str, source: list[str]) -> None:
 
 def _choose_scripts(app: Any, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     kept: dict[str, Any] = {}
-    unwanted = _UNWANTED + ("plotly.min.js",) * ("plotly-graph-div" not in context.get("body", ""))
+    unwanted = _UNWANTED if "plotly-graph-div" in context.get("body", "") else (*_UNWANTED, "plotly.min.js")
     for script in context["script_files"]:
         text = f"{script.filename} {script.attributes.get('body', '')}".lower()
         is_stray_mathjax = "tex-svg-full" in text and not script.attributes.keys() & {"defer", "async"}

@@ -25,6 +25,6 @@ def describe_work(jobs: list[Job], workers: int | None) -> str:
     listed = [f"{counts[name]:,} × {name}" for name in named]
     if rest := len(jobs) - sum(counts[name] for name in named):
         listed.append(f"{rest:,} × other")
-    where = "of CPU time" if workers is None else f"with {workers} worker{'s' * (workers > 1)}"
+    where = "of CPU time" if workers is None else f"with {workers} worker{'s' if workers > 1 else ''}"
     time = duration(3 + wall_seconds(jobs, workers or 1))  # a worker takes a few seconds to start
     return f"Training what the cache lacks ({', '.join(listed)}): about {time} {where}."

@@ -145,8 +145,8 @@ class Job:
             if isinstance(value, Source):
                 own[name] = value.name
             elif not any(isinstance(leaf, Job | Source | Plugin) for leaf in _leaves(value)):
-                plain = _as_json(value)
-                own |= plain if isinstance(plain, dict) else {name: plain}
+                content = _as_json(value)
+                own |= content if isinstance(content, dict) else {name: content}
         known = {name: value for name, value in (inherited | own).items() if value is not None}
         return {name: known[name] for name in _TELLING_ARGUMENTS if name in known} | known
 

@@ -104,15 +104,3 @@ def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str) -> Html:
         caption = f"† The interval leaves out the paper's value. {caption}"
     shown = table(pd.DataFrame(large), caption, index=False, small=pd.DataFrame(small))
     return Html(shown.markup + "".join(_by_subgroup(*run) for run in runs.items()), shown.summary)
-
-
-def what_differs(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str], paper: str) -> str:
-    """Markdown: the claims that fail in each run, and its `settings` beside the paper's."""
-    failing = [
-        f"**{run} contradicts a claim:** “{claim.statement}.”"
-        for run, claims in runs.items()
-        for claim in claims
-        if claim.verdict in (FAILS, IN_PART[FAILS])
-    ]
-    sizes = [*(f"- **{run}** {settings[run]}" for run in runs), f"- **The paper** {paper}"]
-    return "\n\n".join([*failing, "What differs:", "\n".join(sizes)])

@@ -26,7 +26,7 @@ class Menu:
     @property
     def markup(self) -> str:
         options = "".join(
-            f'<option value="{place}"{" selected" * (place == self.start)}>{escape(text)}</option>'
+            f'<option value="{place}"{" selected" if place == self.start else ""}>{escape(text)}</option>'
             for place, text in enumerate(self.options)
         )
         return (

@@ -115,21 +115,3 @@ def points(
         axes.locator_params(axis="x", nbins=3)
         axes.xaxis.set_major_formatter(FuncFormatter(tick_label))
     label_axes(axes, x, y, labels)
-
-
-def against_identity(axes: Any, cells: pd.DataFrame, x: str, y: str, **settings: Any) -> None:
-    """`points`, over the line where y equals x."""
-    points(axes, cells, x, y, **settings)
-    ends = [0, cells[[x, y]].max(axis=None)]
-    axes.plot(ends, ends, ":", color=GREY, zorder=1)
-
-
-def bars(axes: Any, values: Mapping[str, Sequence[float]], colours: Sequence[str], label: str) -> None:
-    """A horizontal bar for the mean of each named group of values, with a dot for each value."""
-    for position, (group, colour) in enumerate(zip(values.values(), colours, strict=True)):
-        axes.barh(position, np.mean(group), color=colour, alpha=0.75, linewidth=0)
-        axes.plot(group, np.full(len(group), position), ".", color="#222222", markersize=3.5)
-    axes.set_yticks(range(len(values)), list(values))
-    axes.yaxis.grid(False)
-    axes.invert_yaxis()
-    axes.set_xlabel(label)

@@ -74,5 +74,5 @@ def slope_words(slope: Estimate) -> str:
 
 
 def caveat(fault: str) -> str:
-    """A sentence on an experiment whose models did not learn, from the `fault` that `analysis.learning` finds."""
+    """A sentence on an experiment whose models did not learn, from the `fault` that `stats.learning` finds."""
     return fault and f"**But this experiment did not learn well enough for a verdict:** {plain(fault)}."

@@ -6,10 +6,8 @@ import pandas as pd
 
 from instability.plot.page import Html, figure
 from instability.plot.panels import facets, lines
-from instability.plot.prose import number, sloping
+from instability.plot.prose import number
 from instability.plot.style import AXES, bits_label, looks
-from instability.stats.fits import doubling_slope
-from instability.table import select
 
 _OUTCOMES = {"disagreement": "disagreement", "unstable_rank": "the share of unstable ranks"}
 SPREAD = "With several seeds, a point is their mean and a bar spans them."
@@ -53,14 +51,3 @@ def line_figure(
         f"Line chart of {names.get(y, y)} against {names.get(x, x)}.",
         styles.values(),
     )
-
-
-def dimension_at_both_ends(cells: pd.DataFrame, outcome: str = "disagreement") -> str:
-    """Prose: one slope over all precisions can hide that dimension acts differently at each. It has no cut."""
-    if cells["dim"].nunique() == 1:
-        return "This run has only one dimension."
-    clauses = []
-    for bits in sorted({cells["bits"].min(), cells["bits"].max()}):
-        slope = doubling_slope(select(cells, bits=bits), "dim", outcome=outcome)
-        clauses.append(f"at {bits_label(bits)} it {sloping(slope)}")
-    return f"As the dimension grows, {', and '.join(clauses)}."

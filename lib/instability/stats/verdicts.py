@@ -117,8 +117,3 @@ def judged(
     """The claim that `estimate(cells)` lies within `region`, put to each subgroup of `factors` too."""
     groups = subgroups(cells, estimate, factors)
     return Claim(statement, quantity, estimate(cells), region, printed, subgroups=groups)
-
-
-def exact(value: float) -> Estimate:
-    """A value that involves no sampling."""
-    return Estimate(value, value, value)

@@ -85,11 +85,13 @@ def show_parameters(study: Study, namespace: dict[str, Any], chapter: str) -> No
         note = f"{name} changes nothing in this chapter." + (f" Set {meant[0]} instead." if meant else "")
         if meant and meant[0] not in given:
             raise InputError(note)
-        notes += [f"**{plain(note)}**"] * (name in given)
+        if name in given:
+            notes.append(f"**{plain(note)}**")
     values = study.params.model_dump(mode="json", exclude={"profile", "params_version"})
     values = {name: values[name] for name in names if name in values}
     listing = "; ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())
-    say("\n\n".join([plain(f"This is {study.label}{': ' * bool(values)}{listing}."), *notes]), passing=True)
+    opening = f"This is {study.label}: {listing}." if values else f"This is {study.label}."
+    say("\n\n".join([plain(opening), *notes]), passing=True)
 
 
 def agree(ours: Any, expected: Any, tolerance: float = 1e-6) -> None:

@@ -16,7 +16,7 @@ from instability.stats.fits import doubling_slope
 from instability.table import select
 
 
-def loss_figure(curves: pd.DataFrame, guessing: float, origin: str) -> Html:
+def pretraining_figure(curves: pd.DataFrame, guessing: float, origin: str) -> Html:
     styles = {
         dim: Look(f"width {dim}", look.colour, glyph="▬") for dim, look in looks("dim", curves["dim"]).items()
     }

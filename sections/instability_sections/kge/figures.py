@@ -3,7 +3,9 @@
 import pandas as pd
 
 from instability.plot.page import Html, table
+from instability.plot.prose import sloping
 from instability.plot.style import bits_label
+from instability.stats.fits import doubling_slope
 from instability.table import select
 
 PER_VECTOR = "Memory (bits a vector)"
@@ -21,3 +23,14 @@ def link_quality(links: pd.DataFrame, origin: str) -> Html:
     )
     means = means.rename(index=bits_label, level="bits").rename(index="dimension {}".format, level="dim")
     return table(means, f"Link prediction on the test split, means over seeds. {origin}")
+
+
+def dimension_at_both_ends(cells: pd.DataFrame, outcome: str = "disagreement") -> str:
+    """Prose: one slope over all precisions can hide that dimension acts differently at each. It has no cut."""
+    if cells["dim"].nunique() == 1:
+        return "This run has only one dimension."
+    clauses = []
+    for bits in sorted({cells["bits"].min(), cells["bits"].max()}):
+        slope = doubling_slope(select(cells, bits=bits), "dim", outcome=outcome)
+        clauses.append(f"at {bits_label(bits)} it {sloping(slope)}")
+    return f"As the dimension grows, {', and '.join(clauses)}."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from instability.stats.fits import spearman
 from instability.stats.resampling import Estimate, jackknife
-from instability.stats.verdicts import NEGATIVE, POSITIVE, Claim, exact, judged
+from instability.stats.verdicts import NEGATIVE, POSITIVE, Claim, judged
 from instability.table import select
 from instability_sections.labels.analysis import effect
 
@@ -102,3 +102,8 @@ def pair_formula_claims(pairs: pd.DataFrame) -> list[Claim]:
             0.0,
         ),
     ]
+
+
+def exact(value: float) -> Estimate:
+    """A value that involves no sampling."""
+    return Estimate(value, value, value)

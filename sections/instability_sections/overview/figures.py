@@ -1,6 +1,7 @@
 """The opening page: its figure, its advice, and a pair of models that answer in the browser."""
 
 import json
+from collections.abc import Mapping, Sequence
 from functools import partial
 from html import escape
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from instability.plot.controls import OWN_KEYS, Item, Part, Slider, interactive
 from instability.plot.page import Html, figure, table
 from instability.plot.style import BLUE, GREY, Look, size_label
+from instability.stats.verdicts import FAILS, IN_PART, Claim
 from instability_sections.overview.analysis import sentence_scores, word_scores
 from instability_sections.words.data.sample import Sample
 
@@ -85,13 +87,13 @@ def live_model(sample: Sample, sentences: pd.DataFrame) -> Html:
             for text in texts[old != new]
         ]
         rest = items[_FLIPS_SHOWN:]
+        more = f"<details><summary>The other {len(rest)}</summary><ul>{''.join(rest)}</ul></details>"
         return (
             f'<p class="ins-readout"><b>{len(items)} of {len(texts)} sample sentences flip.</b> The old model gets '
             f"{np.mean(old == positive):.0%} right, and the new one {np.mean(new == positive):.0%}. "
             "Pick one to try it.</p>"
             f"<ul>{''.join(items[:_FLIPS_SHOWN])}</ul>"
-            + f"<details><summary>The other {len(rest)}</summary><ul>{''.join(rest)}</ul></details>"
-            * bool(rest)
+            + (more if rest else "")
             + _data("ins-scores", word_scores(sample, bits).round(4).tolist())
         )
 
@@ -112,3 +114,15 @@ def live_model(sample: Sample, sentences: pd.DataFrame) -> Html:
     )
     items: list[Item] = [typed, slider, answers, Part([slider], flips), _data("ins-words", sample.words)]
     return interactive(items, caption, script="live.js")
+
+
+def what_differs(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str], paper: str) -> str:
+    """Markdown: the claims that fail in each run, and its `settings` beside the paper's."""
+    failing = [
+        f"**{run} contradicts a claim:** “{claim.statement}.”"
+        for run, claims in runs.items()
+        for claim in claims
+        if claim.verdict in (FAILS, IN_PART[FAILS])
+    ]
+    sizes = [*(f"- **{run}** {settings[run]}" for run in runs), f"- **The paper** {paper}"]
+    return "\n\n".join([*failing, "What differs:", "\n".join(sizes)])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from instability.plot.page import Html, figure
-from instability.plot.panels import against_identity, lines, log_axis, points
+from instability.plot.panels import lines, log_axis, points
 from instability.plot.style import BLUE, GREY, Look, bits_label, looks
 
 _LABELS = {
@@ -40,7 +40,7 @@ def convergence_figure(checks: pd.DataFrame, origin: str) -> Html:
                 _running_mean, gaps=first["gaps"], closed_form=first["closed_form"]
             ),
             "Every cell": partial(
-                against_identity,
+                _against_identity,
                 cells=checks,
                 x="closed_form",
                 y="simulated",
@@ -85,3 +85,10 @@ def classification_figure(checks: pd.DataFrame, origin: str) -> Html:
         styles.values(),
         wide=True,
     )
+
+
+def _against_identity(axes: Any, cells: pd.DataFrame, x: str, y: str, **settings: Any) -> None:
+    """`points`, over the line where y equals x."""
+    points(axes, cells, x, y, **settings)
+    ends = [0, cells[[x, y]].max(axis=None)]
+    axes.plot(ends, ends, ":", color=GREY, zorder=1)

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from instability.stats.cells import outcomes
-from instability.stats.fits import slope_difference
 from instability.stats.learning import learning_fault, validation_quality
 from instability.stats.trends import cut_label, steadied
 from instability.stats.verdicts import NEGATIVE, Claim, judged
 from instability.table import select
+from instability_sections.words.analysis.slopes import slope_difference
 
 # Where the paper's own taggers start.
 LEAST_F1 = 70

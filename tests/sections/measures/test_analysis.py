@@ -7,10 +7,10 @@ from scipy.stats import spearmanr
 
 from instability import table
 from instability.errors import InputError
-from instability.plot.claims import claims_table, what_differs
+from instability.plot.claims import claims_table
 from instability.plot.prose import trend
 from instability.stats.cells import outcomes
-from instability.stats.fits import doubling_slope, relative_fall, spearman
+from instability.stats.fits import doubling_slope, spearman
 from instability.stats.resampling import Estimate
 from instability.stats.verdicts import Claim
 from instability_sections.labels.analysis import with_printed
@@ -25,7 +25,9 @@ from instability_sections.measures.analysis.selection import (
     score_criteria,
 )
 from instability_sections.measures.claims import measure_claims
+from instability_sections.overview.figures import what_differs
 from instability_sections.theory.claims import proposition_claim
+from instability_sections.words.analysis.slopes import relative_fall
 from instability_sections.words.claims import tradeoff_claims
 from instability_sections.words.data.authors import authors_table
 from instability_sections.words.data.printed import printed, reanalysed

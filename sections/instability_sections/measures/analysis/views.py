@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from instability.stats.advice import SIZE, size_means
 from instability_sections.measures.analysis.selection import Contest, best_within
+from instability_sections.measures.analysis.sizes import SIZE, size_means
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import pandas as pd
 from instability.measures import MEASURES
 from instability.plot.names import name_of
 from instability.plot.page import Html, figure, table
-from instability.plot.panels import bars, lines, log_axis, points
+from instability.plot.panels import lines, log_axis, points
 from instability.plot.prose import counted, number, plain
 from instability.plot.style import BLUE, GREY, ORANGE, Look, looks, size_label
 from instability.table import select
@@ -109,7 +109,7 @@ def score_bars(
         criterion_label(name): scored.loc[scored["criterion"] == name, score].to_numpy() for name in kinds
     }
     return figure(
-        {"": partial(bars, values=values, colours=[look.colour for look in kinds.values()], label=label)},
+        {"": partial(_bars, values=values, colours=[look.colour for look in kinds.values()], label=label)},
         f"Bars are means, and each dot is one task and algorithm. {origin}",
         f"Bar chart of {label} for each rule.",
         dict.fromkeys(kinds.values()),
@@ -184,3 +184,14 @@ def misses_table(misses: pd.DataFrame, criterion: str, origin: str, most: int = 
     name = MEASURES[criterion].in_a_sentence if criterion in MEASURES else criterion_label(criterion)
     caption = f"The worst choices at equal memory by {name}, with each cell's disagreement. {origin}"
     return table(pd.DataFrame(rows), caption, digits=1, index=False)
+
+
+def _bars(axes: Any, values: Mapping[str, Sequence[float]], colours: Sequence[str], label: str) -> None:
+    """A horizontal bar for the mean of each named group of values, with a dot for each value."""
+    for position, (group, colour) in enumerate(zip(values.values(), colours, strict=True)):
+        axes.barh(position, np.mean(group), color=colour, alpha=0.75, linewidth=0)
+        axes.plot(group, np.full(len(group), position), ".", color="#222222", markersize=3.5)
+    axes.set_yticks(range(len(values)), list(values))
+    axes.yaxis.grid(False)
+    axes.invert_yaxis()
+    axes.set_xlabel(label)

@@ -10,7 +10,7 @@ import pandas as pd
 from instability.measures import MEASURES
 from instability.measures.eigenspace import weighted_residual
 from instability.plot.page import Html
-from instability.stats.advice import size_means
+from instability_sections.measures.analysis.sizes import size_means
 from instability_sections.measures.figures.sliders import (
     SYMBOLS,
     budget_frame,

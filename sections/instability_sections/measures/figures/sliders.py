@@ -16,11 +16,11 @@ from instability.plot.page import Drawing, legend_markup, table_of, with_numbers
 from instability.plot.panels import points as point_panel
 from instability.plot.prose import number
 from instability.plot.style import AXES, bits_label, looks, size_label
-from instability.stats.advice import SIZE, size_means, size_to_ship
 from instability.stats.cells import CELL, outcomes
 from instability.table import select, setting_label
 from instability_sections.measures.analysis.distances import distances
 from instability_sections.measures.analysis.selection import criterion_label
+from instability_sections.measures.analysis.sizes import SIZE, size_means, size_to_ship
 from instability_sections.measures.analysis.views import View, picks, views
 
 SYMBOLS = {"eigenspace_instability": "α", "knn_overlap": "k"}
@@ -135,7 +135,7 @@ def budget_frame(
         is_picked = ((picked["dim"] == size.dim) & (picked["bits"] == size.bits)).any()
         look = styles[size.bits] if fits else replace(styles[size.bits], colour=_OVER_BUDGET)
         named = f"{name}: {size.disagreement:.1f}% flip, {size.quality_new:.1f}% right"
-        label = f"{size.dim}×{size.bits}" * int(is_picked)
+        label = f"{size.dim}×{size.bits}" if is_picked else ""
         points.append(Point(size.quality_new, size.disagreement, look, named, 6 if is_picked else 4, label))
         if fits:
             both = f"{size.disagreement:.1f}\u00a0/\u00a0{size.quality_new:.1f}"

@@ -14,11 +14,12 @@ from instability.plot.prose import counted, listed
 from instability.plot.style import GREY, RED, Look, bits_label, looks
 from instability.plot.trends import SPREAD
 from instability.stats.cells import averaged
-from instability.stats.fits import doubling_slope, relative_fall
+from instability.stats.fits import doubling_slope
 from instability.stats.resampling import Estimate, difference
 from instability.stats.trends import cut_label
 from instability.table import select
 from instability_sections.words.analysis.released import released_slopes
+from instability_sections.words.analysis.slopes import relative_fall
 
 _FIT = Look("linear-log fit", RED, glyph="╌")
 FLOOR = Look("noise floor: same text, another seed, 32 bits", GREY, "X", glyph="✖")
