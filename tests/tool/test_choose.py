@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 from scipy.stats import ortho_group
+from sklearn.linear_model import LogisticRegression
 
 import instability as ins
 from instability_sections.words.data.sample import load_sample, sample_folder
@@ -86,13 +87,18 @@ def test_a_task_ranks_by_disagreement_and_equal_inputs_have_none(tmp_path):
     assert changed[0] < changed[-1]
 
 
-def test_few_examples_do_not_let_a_constant_model_win():
-    sample = load_sample()
-    report = ins.choose(
-        [(sample.old, sample.new)], 100, words=sample.words, task=sample_folder() / "sentences.csv", top=2000
-    )
-    first, chosen = report["candidates"][0], next(c for c in report["candidates"] if not c["poor"])
-    assert (first["poor"], first["task"]["accuracy"]["value"]) == (True, 50)
+class GuessesIfNarrow(LogisticRegression):
+    def predict(self, x):
+        return super().predict(x) * (x.shape[1] > 3)
+
+
+@pytest.mark.parametrize("model", [None, GuessesIfNarrow])
+def test_with_few_examples_every_size_learns_and_no_constant_model_wins(model):
+    sample, task = load_sample(), sample_folder() / "sentences.csv"
+    report = ins.choose([(sample.old, sample.new)], 100, words=sample.words, task=task, top=2000, model=model)
+    guessing = {(c["dim"], c["poor"]) for c in report["candidates"] if c["task"]["accuracy"]["value"] <= 50}
+    assert guessing == ({(3, True)} if model else set())
+    chosen = next(c for c in report["candidates"] if not c["poor"])
     assert report["chosen"] == {"dim": chosen["dim"], "bits": chosen["bits"]}
     assert (chosen["fidelity"] > 30, chosen["task"]["accuracy"]["value"] > 55) == (True, True)
 

@@ -107,7 +107,7 @@ def test_a_copy_is_no_noise_floor():
 
 def test_bad_pairs_are_refused(task):
     for cause, new, options in (
-        ("Too few shared words: 8, where dimension 8", X[:8], {}),
+        ("Too few shared items: 8, where dimension 8", X[:8], {}),
         ("only the seed changed", X, {"reseed": X[:, :4]}),
         ("zero vector", 0 * X, {}),
         ("only 0 of the task's 601 examples", X, {"task": task}),
@@ -209,7 +209,7 @@ def test_the_examples_and_classes_that_flip_are_listed(task):
         X, X + NOISE, words=WORDS, task=task, fail_above={"retrained_accuracy_loss": 5}, **columns
     )
     found, rows = report["task"], list(csv.DictReader(report.to_csv().splitlines()))
-    for case in ("frozen", "aligned", "adapted", "retrained"):
+    for case in ("frozen", "aligned", "adapted", "distilled", "averaged", "retrained"):
         flipped = [row for row in rows if (row["status"], row["case"]) == ("flipped", case)]
         assert len(flipped) == round(3 * found[case]["disagreement"]["value"]) > 0
         assert all(row["label"] == str(int(X[int(row["word"][1:]), 0] > 0)) for row in flipped)
@@ -227,6 +227,27 @@ def test_recall_is_the_share_of_an_old_indexs_results_that_stay():
     before, after = (np.argsort(9 * np.eye(600) - asked @ old.T)[:, :5] for asked in (old, new))
     kept = np.mean([len({*a} & {*b}) / 5 for a, b in zip(before, after, strict=True)])
     assert ins.compare(X, X + NOISE / 2)["frozen"]["recall"] == pytest.approx(100 * kept)
+
+
+def test_the_csv_gives_each_rows_neighbour_overlap():
+    old, new = X.copy(), X + NOISE / 4
+    new[550], new[551], old[551] = 0, 0, 0
+    rows = list(csv.DictReader(ins.compare(old, new, top=400).to_csv().splitlines()))
+    found = [float(row["neighbour_overlap"]) for row in rows]
+    assert np.mean(found[:400]) == pytest.approx(ins.knn_overlap(old[:400], new[:400]))
+    before, after = (np.argsort(-x[:400] @ x[500] / np.linalg.norm(x[:400], axis=1))[:5] for x in (old, new))
+    assert (found[500], found[550], found[551]) == (len({*before} & {*after}) / 5, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("noun", "form"), [("word", "{letters}"), ("item", "sku-{i}"), ("text", "How do I pay bill {i}?")]
+)
+def test_reports_call_the_rows_what_they_are(noun, form):
+    ids = [form.format(i=i, letters="".join(chr(97 + int(d)) for d in str(i))) for i in range(600)]
+    pair = [ins.Embedding(ids, x) for x in (X, X + NOISE)]
+    for report in (ins.compare(*pair), ins.choose([pair], 8)):
+        page = report.to_html().lower()
+        assert (f"600 {noun}s" in page, "word" in page.partition("<body>")[2]) == (True, noun == "word")
 
 
 def test_a_task_with_too_many_classes_is_refused_before_the_vectors_are_read(tmp_path):

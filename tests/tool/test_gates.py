@@ -117,13 +117,13 @@ def test_the_printed_measures_are_the_first_words_and_the_gate_sees_the_rest():
     new = np.vstack([X[:TOP], X[TOP:][::-1]])
     report = ins.compare(X, new, top=TOP, fail_above={"knn_distance": 0.1})
     assert (report["measures"]["knn_overlap"]["value"], report["gate"][0]["value"] > 0.8) == (1, True)
-    assert "on a sample of all the words is ABOVE" in str(report)
+    assert "on a sample of all the items is ABOVE" in str(report)
 
 
 def test_removed_words_count_as_unrelated_unless_they_have_a_threshold():
     old, new = named(X), named(X[:1080])
     strict, loose = judged(old, new, {"frozen_misses": 5, "aligned_misses": 15})
-    assert ("lacks 120 of the 1,200 words" in strict, loose) == (True, "passed")
+    assert ("lacks 120 of the 1,200 items" in strict, loose) == (True, "passed")
     assert judged(old, new, {"frozen_misses": 5, "removed_words": 120}) == ["passed", "passed"]
     assert judged(old, new, {"frozen_misses": 5, "removed_words": 119}) == ["passed", "crossed"]
 
@@ -132,7 +132,7 @@ def test_few_queries_or_a_short_new_seed_do_not_stand_for_all():
     queries = named(ASKED), named(ASKED[:30])
     assert "lacks 70 of the 100 queries" in judged(X, X, {"new_overlap_loss": 0.1}, queries=queries)[0]
     (cause,) = judged(named(X), named(X), {"knn_distance": 0.1}, reseed=named((X + OTHER)[:300]))
-    assert "lack 900 of the shared words" in cause
+    assert "lack 900 of the shared items" in cause
 
 
 def test_a_common_mean_does_not_pass_for_agreement():

@@ -1,10 +1,11 @@
 """`choose`: ranks the dimensions and precisions within a memory budget, and can write the best."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from instability.alignment import Recipe
 from instability.embedding import whole_number
@@ -13,13 +14,16 @@ from instability.measures import MEASURES
 from instability_tool.choice_text import describe_choice, size_name
 from instability_tool.inputs import Inputs, read_inputs
 from instability_tool.options import ChooseOptions, is_pair, takes
-from instability_tool.packed import Packed, read_packed, write_packed
+from instability_tool.packed import Packed, write_packed
 from instability_tool.packing import first_release, next_release
-from instability_tool.ranking import ranked_by_measure, ranked_by_task, with_measures
+from instability_tool.ranking import Candidates, ranked_by_measure, ranked_by_task, with_measures
 from instability_tool.report import Report
 from instability_tool.search.serving import Trial
 from instability_tool.sides import LARGE_MEAN_SHARE, Shared, Side, measured_words
 from instability_tool.sizes import Size, needs_scaling, sizes_of, sizes_to_try
+
+if TYPE_CHECKING:
+    from instability_tool.probes import Probe
 
 # A size comes twice if it is tried with and without rescoring.
 Ranked = list[tuple[Size, dict[str, Any]]]
@@ -46,28 +50,35 @@ def choose(pairs: Sequence[tuple[Any, Any]], budget: int, **keywords: Any) -> Re
     for number, (old, new) in enumerate(pairs, 1):
         sources |= {f"old {number}": old, f"new {number}": new}
     options.protect(sources.values())
-    last = None
-    if options.previous is not None:
-        last = read_packed(Path(options.previous), os.fspath(options.previous))
-        dim, bits = last.codes.shape[1], last.bits
-        if options.size not in (None, (dim, bits)):
-            raise InputError(f"The last release is {dim}x{bits}. Another size cannot keep its codes.")
-        options.size = dim, bits
-    if options.size:
-        dim, bits = options.size
-        if dim * bits > budget:
-            raise InputError(f"The size {dim}x{bits} takes {dim * bits} bits, over the budget of {budget}.")
-    return choice_of(read_inputs(sources, options, writes=options.write is not None), budget, options, last)
+    _check_budget(options.size, budget)
+    inputs = read_inputs(sources, options, previous=options.previous, writes=options.write is not None)
+    return choice_of(inputs, budget, options)
 
 
-def choice_of(inputs: Inputs, budget: int, options: ChooseOptions, last: Packed | None = None) -> Report:
-    """The report on inputs that are already read. `last` is the previous release, and then fixes `options.size`."""
-    notes, for_search = list(inputs.notes), inputs.queries is not None
+def _check_budget(size: tuple[int, int] | None, budget: int) -> None:
+    if size and (memory := size[0] * size[1]) > budget:
+        raise InputError(f"The size {size[0]}x{size[1]} takes {memory} bits, over the budget of {budget}.")
+
+
+def _fixed_size(last: Packed | None, asked: tuple[int, int] | None, budget: int) -> tuple[int, int] | None:
+    if last is None:
+        return asked
+    kept = last.codes.shape[1], last.bits
+    if asked not in (None, kept):
+        raise InputError(f"The last release is {kept[0]}x{kept[1]}. Another size cannot keep its codes.")
+    _check_budget(kept, budget)
+    return kept
+
+
+def choice_of(inputs: Inputs, budget: int, options: ChooseOptions) -> Report:
+    """The report on inputs that are already read."""
+    notes, for_search, last = list(inputs.notes), inputs.queries is not None, inputs.previous
+    fixed = _fixed_size(last, options.size, budget)
     pairs = sorted(inputs.pairs, key=lambda pair: -pair.old.dim)
     sides = [side for pair in pairs for side in (pair.old, pair.new)]
     words = measured_words(sides, options.top, options.k, notes, required=not for_search)
     derive = (options.derive or "pca") if len(pairs) == 1 else None
-    wanted = sizes_to_try(pairs, budget, derive, options.size, for_search)
+    wanted = sizes_to_try(pairs, budget, derive, fixed, for_search)
 
     kept = last.frame.recipe if last else None
     trial, recipes = None, [kept or Recipe()]
@@ -92,55 +103,63 @@ def choice_of(inputs: Inputs, budget: int, options: ChooseOptions, last: Packed 
 
         probe = Probe(inputs.task, sides, notes)
 
-    if trial:  # search ranks by quality itself, so no size is passed over
-        served = trial.ranked(sizes)
-        scored = with_measures(
-            list(dict(served)), sides[:2], words, options.alpha, options.k, with_fidelity=False
-        )
-        if probe:
-            scored = ranked_by_task({size: scored[size] | found for size, found in served}, probe)
-        ranked = [(size, scored[size] | found | {"poor": False}) for size, found in served]
-        ranked_by = "ndcg" if trial.judged else "fidelity"
+    measure = partial(with_measures, widest=sides[:2], words=words, alpha=options.alpha, k=options.k)
+    if trial:
+        ranked, ranked_by = _by_search(trial, sizes, measure, probe)
     else:
-        scored = with_measures(sizes, sides[:2], words, options.alpha, options.k, with_fidelity=True)
-        if probe:
-            ranked, ranked_by = list(ranked_by_task(scored, probe).items()), "disagreement"
-        else:
-            ranked, ranked_by = list(ranked_by_measure(scored).items()), "eigenspace_instability"
-    chosen, scores = _pick(ranked, options)
+        ranked, ranked_by = _by_stability(measure(sizes, with_fidelity=True), probe)
+    chosen, scores = _pick(ranked, fixed, writes=options.write is not None)
 
     written = None
     if options.write is not None:
-        written = _write(options.write, packed or first_release(chosen), chosen.shared.new) | {
-            "previous": changes
-        }
+        written = _write(options.write, packed or first_release(chosen), chosen.shared.new)
+        written["previous"] = changes
     candidates = [candidate for _, candidate in ranked]
     content = {
         "budget": budget,
         "encoders": inputs.encoders,
+        "noun": sides[0].noun,
         "derive": derive,
         "settings": {"alpha": options.alpha, "k": options.k, "anchors": [side.name for side in sides[:2]]},
         "measured_words": len(words),
-        "task": probe and probe.facts(),
+        "task": probe and probe.facts(scores["rate"]),
         "queries": trial and trial.facts(),
         "ranked_by": ranked_by,
         "candidates": candidates,
         "preferred": {name: _preferred(candidates, name) for name in scores["measures"]},
         "chosen": {key: scores[key] for key in ("dim", "bits", *_SERVING) if key in scores},
-        "size_was_fixed": options.size is not None,
+        "size_was_fixed": fixed is not None,
         "written": written,
         "notes": notes,
     }
     return Report("choose", content, describe_choice, _table)
 
 
-def _pick(ranked: Ranked, options: ChooseOptions) -> tuple[Size, dict[str, Any]]:
-    if options.size:
-        return next((size, scores) for size, scores in ranked if (size.dim, size.bits) == options.size)
+def _by_search(
+    trial: Trial, sizes: list[Size], measure: Callable[..., Candidates], probe: "Probe | None"
+) -> tuple[Ranked, str]:
+    """Search ranks by quality itself, so no size is passed over."""
+    served = trial.ranked(sizes)
+    scored = measure(list(dict(served)), with_fidelity=False)
+    if probe:
+        scored = ranked_by_task({size: scored[size] | found for size, found in served}, probe)
+    ranked = [(size, scored[size] | found | {"poor": False}) for size, found in served]
+    return ranked, "ndcg" if trial.judged else "fidelity"
+
+
+def _by_stability(scored: Candidates, probe: "Probe | None") -> tuple[Ranked, str]:
+    if probe:
+        return list(ranked_by_task(scored, probe).items()), "disagreement"
+    return list(ranked_by_measure(scored).items()), "eigenspace_instability"
+
+
+def _pick(ranked: Ranked, fixed: tuple[int, int] | None, writes: bool) -> tuple[Size, dict[str, Any]]:
+    if fixed:
+        return next((size, scores) for size, scores in ranked if (size.dim, size.bits) == fixed)
     if sound := [(size, scores) for size, scores in ranked if not scores["poor"]]:
         return sound[0]
     most_faithful = max(ranked, key=lambda entry: entry[1]["fidelity"])
-    if options.write is not None:
+    if writes:
         raise InputError(
             "The task shows no size to be good, so nothing was written. Give more examples or a larger budget, "
             f"leave out --task, or take the most faithful size with --size {size_name(most_faithful[1])}."

@@ -6,7 +6,17 @@ from typing import Any
 from instability.measures import MEASURES
 from instability_tool.distances import SIGNIFICANT
 from instability_tool.ranking import LEAST_FIDELITY_SHARE
-from instability_tool.report import Block, Heading, Listing, about_prompts, interval, three_digits
+from instability_tool.report import (
+    Block,
+    Heading,
+    Listing,
+    a_noun,
+    about_model,
+    about_prompts,
+    interval,
+    noun_of,
+    three_digits,
+)
 from instability_tool.search.text import about_served, recipe_name, served_caveats, served_name, served_table
 
 _ORIGINS = {
@@ -26,7 +36,7 @@ def chosen_candidate(report: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
-    title = f"Sizes (dimension x bits) within {report['budget']:,} bits a word"
+    title = f"Sizes (dimension x bits) within {report['budget']:,} bits {a_noun(report)}"
     if report.get("queries"):
         yield Heading(f"{title}, by {'nDCG@10' if report['ranked_by'] == 'ndcg' else 'fidelity'}")
         yield served_table(report)
@@ -39,7 +49,7 @@ def describe_choice(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]
         yield Heading(f"Chosen: {size_name(report['chosen'])}")
     yield from caveats(report)
     if written := report["written"]:
-        yield f"Wrote {written['name']}: {written['words']:,} words in {written['bytes']:,} bytes."
+        yield f"Wrote {written['name']}: {written['words']:,} {noun_of(report)}s in {written['bytes']:,} bytes."
         if last := written["previous"]:
             yield f"The scores of {size_name(report['chosen'])} are this file's, against {last['name']}."
         if last and last["changed"] is not None:
@@ -60,13 +70,12 @@ def _by_stability(report: Mapping[str, Any], title: str, in_full: bool) -> Itera
     if any(candidate["poor"] for candidate in report["candidates"]):
         yield poor_quality(report)
     yield (
-        f"{_ORIGINS[report['derive']]} Measured on {report['measured_words']:,} words under common anchors, "
-        f"{' and '.join(settings['anchors'])}. Fidelity is the share of a word's {settings['k']} neighbours "
-        f"in {settings['anchors'][1]} that the size keeps."
+        f"{_ORIGINS[report['derive']]} Measured on {report['measured_words']:,} {noun_of(report)}s under "
+        f"common anchors, {' and '.join(settings['anchors'])}. Fidelity is the share of {a_noun(report)}'s "
+        f"{settings['k']} neighbours in {settings['anchors'][1]} that the size keeps."
     )
     if task:
-        if count := task.get("validation_examples"):
-            yield f"The order comes from {count:,} validation examples."
+        yield f"{about_model(task)}The order comes from {task['validation_examples']:,} validation examples."
         yield f"Disagreement and accuracy are in % of {task['test_examples']:,} test examples, with 95% intervals."
 
 

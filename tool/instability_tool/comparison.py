@@ -1,6 +1,6 @@
 """`compare`: how much changes between two embeddings, for retrained models, frozen ones and search."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from instability.errors import InputError
 from instability.measures.pair import Pair
 from instability_tool.comparison_text import CASES, describe_comparison
-from instability_tool.distances import marked_measures, movers
+from instability_tool.distances import marked_measures, movers, row_overlaps
 from instability_tool.evidence import Evidence
 from instability_tool.frozen import Frozen
 from instability_tool.gate import judge_thresholds
@@ -29,7 +29,8 @@ def compare(old: Any, new: Any, **keywords: Any) -> Report:
     """How much changes from `old` to `new`. Each embedding is anything that `load` takes.
 
     `reseed` is the old data trained with another seed, and gives the noise floor. `task` is a file of labelled
-    texts or ids, or a built-in task. `queries` are texts for encoders, or a pair of (old, new) query vectors, and
+    texts or ids, or a built-in task, and `model` is its classifier: anything with `fit` and `predict`, or a linear
+    one by default. `queries` are texts for encoders, or a pair of (old, new) query vectors, and
     `qrels` judges their results. Search is by `score`, "cosine" or "dot", and never returns the pairs of a query
     and a document in `exclude`. The measures use the first `top` shared words, under `anchors`, which default to
     (old, new). The limits in `fail_above` are judged in the report's "gate". The result is the JSON report as a
@@ -55,9 +56,9 @@ def comparison_of(inputs: Inputs, options: Options, thresholds: Mapping[str, flo
             "The noise floor needs the old data and settings, with only the seed changed."
         )
     sides = [side for side in (before, after, reseeded, *inputs.anchors) if side]
-    measured = measured_words(sides, options.top, k, notes, required=asked is None)
+    words = measured_words(sides, options.top, k, notes, required=asked is None)
     anchors = inputs.anchors or inputs.sides
-    measures = marked_measures(before, after, reseeded, anchors, measured, alpha, k) if measured else {}
+    measures = marked_measures(before, after, reseeded, anchors, words, alpha, k) if words else {}
     if reseeded and not any(found["reseed"] is not None for found in measures.values()):
         if measures:
             notes.append(
@@ -65,9 +66,8 @@ def comparison_of(inputs: Inputs, options: Options, thresholds: Mapping[str, flo
             )
         reseeded = None
     adapter, frozen = shared.adapter, Frozen(shared, k)
-    cases = ("frozen", "aligned", "adapted") if before.dim == after.dim else ("aligned", "adapted")
-    recalls = frozen.recalls(cases, measured or shared.words)
-    effects = {case: {"flips": frozen.flips(case), "recall": recalls[case]} for case in cases}
+    recalls = frozen.recalls(shared.frozen_cases, words or shared.words)
+    effects = {case: {"flips": frozen.flips(case), "recall": recall} for case, recall in recalls.items()}
     lengths = shared.length_ratio
     if max(lengths, 1 / lengths) > _NOTABLE_LENGTH_RATIO:
         notes.append(
@@ -88,16 +88,17 @@ def comparison_of(inputs: Inputs, options: Options, thresholds: Mapping[str, flo
         successors = Successors(inputs.task, shared, notes)
     content: dict[str, Any] = {
         "encoders": inputs.encoders,
+        "noun": before.noun,
         "old": before.facts(),
         "new": after.facts(),
         "reseed": reseeded and reseeded.facts(),
         "settings": {"alpha": alpha, "k": k, "anchors": [side.name for side in anchors]},
         "words": {
             "shared": len(shared.words),
-            "measured": len(measured),
+            "measured": len(words),
             "added": [word for word in after.words if word not in before.index],
             "removed": [word for word in before.words if word not in after.index],
-            "moved": movers(Pair(before.of(measured), after.of(measured)), measured, k) if measured else [],
+            "moved": movers(Pair(before.of(words), after.of(words)), words, k) if words else [],
         },
         "measures": measures,
         "frozen": None,
@@ -113,30 +114,34 @@ def comparison_of(inputs: Inputs, options: Options, thresholds: Mapping[str, flo
         "task": successors and successors.effects(shared, reseeded, notes),
         "notes": notes,
     }
-    evidence = Evidence(
-        content, frozen, reseeded, anchors, measured, successors, asked, scored, inputs.device
-    )
+    evidence = Evidence(content, frozen, reseeded, anchors, words, successors, asked, scored, inputs.device)
     content["gate"] = judge_thresholds(evidence, thresholds or {})
     query_rows = [
         row | {"case": row["case"] + suffix}
         for suffix, (_, rows) in zip(("", " by dot"), searches, strict=False)
         for row in rows
     ]
-    table = partial(_table, shared.words, frozen.distances("aligned"), query_rows)
+    overlaps = partial(row_overlaps, shared, words or shared.words, k, inputs.device)
+    table = partial(_table, shared.words, frozen.distances("aligned"), overlaps, query_rows)
     return Report("compare", content, describe_comparison, table)
 
 
 def _table(
-    words: list[str], distances: np.ndarray, query_rows: list[dict], report: Mapping[str, Any]
+    words: list[str],
+    distances: np.ndarray,
+    overlaps: Callable[[], np.ndarray],
+    query_rows: list[dict],
+    report: Mapping[str, Any],
 ) -> Iterator[list[Any]]:
+    """The overlaps take a search for every row, so they wait until the table is asked for."""
     others = [*query_rows, *(_task_rows(report["task"]) if report["task"] else ())]
-    header = list(dict.fromkeys(["word", "status", "displacement", *(key for row in others for key in row)]))
-    blanks = [None] * (len(header) - 3)
+    own = list(dict.fromkeys(["word", "status", "displacement", *(key for row in others for key in row)]))
+    header, blanks = [*own, "neighbour_overlap"], [None] * (len(own) - 3)
     yield header
-    yield from ([word, "shared", float(d), *blanks] for word, d in zip(words, distances, strict=True))
-    yield from (
-        [word, status, None, *blanks] for status in ("added", "removed") for word in report["words"][status]
-    )
+    for word, distance, overlap in zip(words, distances.tolist(), overlaps().tolist(), strict=True):
+        yield [word, "shared", distance, *blanks, overlap]
+    for status in ("added", "removed"):
+        yield from ([word, status, None, *blanks, None] for word in report["words"][status])
     yield from ([row.get(key) for key in header] for row in others)
 
 

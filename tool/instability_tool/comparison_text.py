@@ -10,8 +10,10 @@ from instability_tool.report import (
     Block,
     Heading,
     Listing,
+    about_model,
     about_prompts,
     interval,
+    noun_of,
     shown,
     three_digits,
 )
@@ -20,20 +22,21 @@ from instability_tool.sides import LARGE_MEAN_SHARE
 
 _METHODS = {"procrustes": "centred, scaled Procrustes", "ridge": "a ridge map"}
 CASES = {
-    "frozen": "Frozen, vectors as they are",
-    "aligned": "Frozen, vectors aligned",
-    "adapted": "Frozen, vectors adapted",
+    "frozen": "Frozen, as they are",
+    "aligned": "Frozen, aligned",
+    "adapted": "Frozen, adapted",
     "retrained": "Retrained",
+    "distilled": "Retrained, distilled",
+    "averaged": "Mean of old and new",
     "reseed": "Retrained on a new seed",
 }
 
 
 def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
-    old, new, words = report["old"], report["new"], report["words"]
+    old, new, words, rows = report["old"], report["new"], report["words"], f"{noun_of(report)}s"
     yield Heading(" → ".join(f"{s['name']} ({s['words']:,} × {s['dim']})" for s in (old, new)))
     yield from alerts(report)
-    kind = "documents" if report.get("search") else "words"
-    yield f"{words['shared']:,} {kind} are shared, {len(words['added']):,} added and {len(words['removed']):,} removed."
+    yield f"{words['shared']:,} {rows} are shared, {len(words['added']):,} added and {len(words['removed']):,} removed."
     for status in ("added", "removed"):
         if words[status]:
             listed = words[status][: 200 if in_full else 5]
@@ -50,7 +53,7 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
     if report["frozen"] is None:
         yield "The dimensions differ, so the new vectors fit only after alignment."
     yield (
-        "Flips: predictions that change for a random linear classifier of words; 50% is chance. "
+        f"Flips: predictions that change for a random linear classifier of {rows}; 50% is chance. "
         f"Recall: the top {report['settings']['k']} results that an old index still gives for a new query."
     )
     if adapter := report.get("adapter"):
@@ -58,16 +61,12 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
             f"The adapter is {_METHODS[adapter['method']]}. Rows that it was not fitted on find "
             f"{adapter['score']:.1%} of their old neighbours."
         )
-    if task := report["task"]:
-        yield Heading(f"On the task (% of {task['test_examples']:,} test examples, with 95% intervals)")
-        yield task_table(report)
-        yield f"The old model's accuracy is {interval(task['old_accuracy'])}. {task_against_floor(task)}"
-        if any(example["retrained"] != example["old"] for example in task.get("examples", ())):
-            yield Heading("What flips after retraining, from right to wrong first")
-            yield examples_table(report, *((50, 200) if in_full else (3, 44)))
-            yield classes_table(report, 50 if in_full else 3)
+    if report["task"]:
+        yield from _describe_task(report, in_full)
     if words["moved"]:
-        yield Heading("Words that moved most (cosine distance after alignment), and their neighbours")
+        yield Heading(
+            f"{rows.capitalize()} that moved most (cosine distance after alignment), and their neighbours"
+        )
         yield from _movers(report, in_full)
     yield from about_prompts(report)
     if report.get("gate"):
@@ -76,6 +75,46 @@ def describe_comparison(report: Mapping[str, Any], in_full: bool) -> Iterator[Bl
     if report["notes"]:
         yield Heading("Warnings")
         yield from report["notes"]
+
+
+def _describe_task(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:
+    task = report["task"]
+    yield Heading(f"On the task (% of {task['test_examples']:,} test examples, with 95% intervals)")
+    yield task_table(task, in_full)
+    yield (
+        f"{about_model(task)}The old model's accuracy is {interval(task['old_accuracy'])}. {about_accuracy(task)} "
+        f"{task_against_floor(task)}"
+    )
+    yield about_successors(report)
+    if any(example["retrained"] != example["old"] for example in task["examples"]):
+        yield Heading("What flips after retraining, from right to wrong first")
+        yield examples_table(report, *((50, 200) if in_full else (3, 44)))
+        yield classes_table(report, 50 if in_full else 3)
+
+
+def about_accuracy(task: Mapping[str, Any]) -> str:
+    """Empty for a stored report that has no paired interval."""
+    if not (change := (found := task["retrained"]).get("accuracy_change")):
+        return ""
+    if not found["fixed"] and not found["broken"]:
+        return "Retraining fixes no example and breaks none."
+    reading = "which chance could explain"
+    if not change["low"] <= 0 <= change["high"]:
+        reading = "a clear gain" if change["value"] > 0 else "a clear loss"
+    return f"Retraining fixes {found['fixed']:,} and breaks {found['broken']:,}, {reading}."
+
+
+def about_successors(report: Mapping[str, Any]) -> str:
+    task, (old, new) = report["task"], (report[age]["dim"] for age in ("old", "new"))
+    sentences = []
+    if old == new and not task["retrained_on_aligned"]:
+        sentences.append("The new vectors are quantized, so models are retrained on them as they are.")
+    if not task["averaged"]:
+        return " ".join([*sentences, "Distillation and the mean of two models need predict_proba."])
+    if not task["distilled"]:
+        sentences.append("Distillation needs a fit that takes sample_weight.")
+    cost = f"The mean runs both models on both embeddings: {old + new:,} dimensions in place of {new:,}."
+    return " ".join([*sentences, cost])
 
 
 def _verdict(check: Mapping[str, Any]) -> str:
@@ -144,12 +183,12 @@ def against_floor(report: Mapping[str, Any]) -> str:
 
 
 def _about_measures(report: Mapping[str, Any]) -> Iterator[Block]:
-    settings, words = report["settings"], report["words"]
+    settings, words, rows = report["settings"], report["words"], f"{noun_of(report)}s"
     which = "all" if words["measured"] == words["shared"] else "the first"
     yield against_floor(report)
     yield (
-        f"Measured on {which} {words['measured']:,} shared words, with α = {settings['alpha']:g} and "
-        f"k = {settings['k']}. “Unrelated” is the same pair with its words shuffled. Values compare only under "
+        f"Measured on {which} {words['measured']:,} shared {rows}, with α = {settings['alpha']:g} and "
+        f"k = {settings['k']}. “Unrelated” is the same pair with its {rows} shuffled. Values compare only under "
         f"the same anchors, here {' and '.join(settings['anchors'])}."
     )
 
@@ -167,12 +206,19 @@ def frozen_table(report: Mapping[str, Any]) -> Listing:
     return Listing(["New vectors", "Flips", "Recall"], rows)
 
 
-def task_table(report: Mapping[str, Any]) -> Listing:
-    task, scores = report["task"], ("disagreement", "negative_flips", "accuracy")
+def task_table(task: Mapping[str, Any], in_full: bool) -> Listing:
     rows = [
-        [label, *(interval(task[case][s]) for s in scores)] for case, label in CASES.items() if task.get(case)
+        [
+            label,
+            interval(found["disagreement"]),
+            interval(found["negative_flips"]),
+            interval(found["accuracy"]) if in_full else f"{found['accuracy']['value']:.1f}",
+            "{value:+.1f} ({low:+.1f} to {high:+.1f})".format(**found["accuracy_change"]),
+        ]
+        for case, label in CASES.items()
+        if (found := task[case])
     ]
-    return Listing(["Model", "Disagreement", "Negative flips", "Accuracy"], rows)
+    return Listing(["Model", "Disagreement", "Negative flips", "Accuracy", "Change in accuracy"], rows)
 
 
 def examples_table(report: Mapping[str, Any], count: int, width: int) -> Listing:
@@ -223,7 +269,9 @@ def movers_table(report: Mapping[str, Any], count: int | None = None) -> Listing
         ]
         for mover in report["words"]["moved"][:count]
     ]
-    return Listing(["Word", "Cosine distance", "Neighbours before", "Neighbours after"], rows)
+    return Listing(
+        [noun_of(report).capitalize(), "Cosine distance", "Neighbours before", "Neighbours after"], rows
+    )
 
 
 def _movers(report: Mapping[str, Any], in_full: bool) -> Iterator[Block]:

@@ -10,7 +10,9 @@ from instability.measures.displacement import word_displacements
 from instability.measures.eigenspace import Anchors, prepare_anchors, weighted_residual
 from instability.measures.knn import nearest_neighbours
 from instability.measures.pair import Pair
-from instability_tool.sides import Side
+from instability.nearest import kept_shares, nearest
+from instability_tool.progress import progress_bar
+from instability_tool.sides import Shared, Side, slices
 
 QUERIES, SEED = 1000, 0
 # The level of the paired tests on a task.
@@ -59,6 +61,26 @@ def _marked(name: str, value: float, unrelated: float, floor: float | None) -> d
         "reseed": floor,
         "ratio": distance(value) / distance(floor) if has_ratio else None,
     }
+
+
+def row_overlaps(shared: Shared, among: list[str], k: int, device: str | None) -> np.ndarray:
+    """For each shared row, the share that it keeps of its `k` neighbours `among` those words."""
+    sides, overlaps = (shared.old, shared.new), []
+    indexes, places = [side.of(among) for side in sides], {word: row for row, word in enumerate(among)}
+    with progress_bar(len(shared.words), "Finding neighbours", " rows") as bar:
+        for part in slices(len(shared.words), max(k, shared.old.dim, shared.new.dim)):
+            words = shared.words[part]
+            own = np.array([(i, places[w]) for i, w in enumerate(words) if w in places], int).reshape(-1, 2)
+            asked = [side.of(words) for side in sides]
+            before, after = (
+                nearest(queries, index, k, device, rows=np.flatnonzero(index.any(axis=1)), barred=own)
+                for queries, index in zip(asked, indexes, strict=True)
+            )
+            # A zero vector has no neighbours. So it keeps none of the other side's, and loses none if both are zero.
+            has_old, has_new = (queries.any(axis=1) for queries in asked)
+            overlaps.append(np.where(has_old & has_new, kept_shares(before, after), has_old == has_new))
+            bar.update(len(words))
+    return np.concatenate(overlaps)
 
 
 def movers(pair: Pair, words: list[str], k: int) -> list[dict[str, Any]]:

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 # A task's scores vary much from one shuffle to the next, so the least of several counts.
 _TASK_SHUFFLES = 3
-_ON_THE_SAMPLE = "on a sample of all the words"
 _OTHER_DIMENSIONS = "the dimensions differ"
 
 
@@ -43,7 +42,7 @@ class Evidence:
     frozen: Frozen
     reseed: Side | None
     anchors: list[Side]
-    measured: list[str]
+    measured_words: list[str]
     successors: "Successors | None"
     queries: Queries | None
     scorings: list[Scoring]
@@ -69,11 +68,15 @@ class Evidence:
         }
         return families[metric.family](metric)
 
+    @property
+    def _on_the_sample(self) -> str:
+        return f"on a sample of all the {self.shared.old.noun}s"
+
     def _sample(self, words: list[str]) -> list[str]:
         """As many of `words` as were measured, drawn from all of them. None, if none was left out."""
-        if not 0 < len(self.measured) < len(words):
+        if not 0 < len(self.measured_words) < len(words):
             return []
-        rows = np.random.default_rng(SEED).choice(len(words), len(self.measured), replace=False)
+        rows = np.random.default_rng(SEED).choice(len(words), len(self.measured_words), replace=False)
         return [words[row] for row in np.sort(rows)]
 
     @cached_property
@@ -84,10 +87,10 @@ class Evidence:
         return marked_measures(self.shared.old, self.shared.new, self.reseed, self.anchors, words, alpha, k)
 
     def _measure(self, metric: Metric) -> list[Finding]:
-        if not self.measured:
+        if not self.measured_words:
             raise InputError("there are too few documents")
         distance, findings = MEASURES[metric.case].as_distance, []
-        for where, measures in (("", self.report["measures"]), (_ON_THE_SAMPLE, self._sampled_measures)):
+        for where, measures in (("", self.report["measures"]), (self._on_the_sample, self._sampled_measures)):
             if found := measures.get(metric.case):
                 if metric.quantity == "ratio" and found["ratio"] is None:
                     raise InputError("the noise floor is zero")
@@ -111,11 +114,11 @@ class Evidence:
             raise InputError(_OTHER_DIMENSIONS)
         if metric.quantity == "flips":
             return [Finding(found["flips"], unrelated.flips(case))]
-        first = self.measured or self.shared.words
+        first = self.measured_words or self.shared.words
         findings = [Finding(100 - found["recall"], 100 - unrelated.recalls([case], first)[case])]
         if words := self._sample(self.shared.words):
             value, control = (100 - each.recalls([case], words)[case] for each in (self.frozen, unrelated))
-            findings.append(Finding(value, control, _ON_THE_SAMPLE))
+            findings.append(Finding(value, control, self._on_the_sample))
         return findings
 
     def _task(self, metric: Metric) -> list[Finding]:

@@ -65,23 +65,23 @@ def _parts_unseen(
 ) -> Iterator[str]:
     """What a metric leaves out is taken to be unrelated. A task and a new index feel a removed word themselves."""
     shared, queries = evidence.shared, evidence.queries
-    old, count = len(shared.old.words), len(shared.words)
+    old, count, rows = len(shared.old.words), len(shared.words), f"{shared.old.noun}s"
     # Each gap has its share, whether the metric leaves it out, and its cause.
     gaps = []
     if not allows_removal and (metric.family != "search" or metric.case == "new"):
         cause = (
-            f"{shared.new.name} lacks {old - count:,} of the {old:,} words of {shared.old.name}. "
+            f"{shared.new.name} lacks {old - count:,} of the {old:,} {rows} of {shared.old.name}. "
             "If that is meant, also set a threshold on removed_words."
         )
         gaps.append((1 - count / old, metric.family in ("measures", "frozen"), cause))
     if metric.family == "measures":
         lacking = count - len(evidence.measurable)
         gaps.append(
-            (lacking / count, True, f"The anchors or the new seed lack {lacking:,} of the shared words.")
+            (lacking / count, True, f"The anchors or the new seed lack {lacking:,} of the shared {rows}.")
         )
     if metric.case == "semantic_displacement":
         zeroed = sum(int(np.sum(x.any(axis=1) != y.any(axis=1))) for x, y in shared.blocks())
-        gaps.append((zeroed / count, True, f"It leaves out {zeroed:,} words that are zero on one side."))
+        gaps.append((zeroed / count, True, f"It leaves out {zeroed:,} {rows} that are zero on one side."))
     if metric.family == "search" and queries:
         asked = len(queries.ids) + queries.left_out
         cause = f"The new side lacks {queries.left_out:,} of the {asked:,} queries."

@@ -15,6 +15,7 @@ from instability.embedding import as_matrix, magnitude
 from instability.errors import InputError
 from instability_tool.encoding import CachedEncoder, is_encoder, require_texts
 from instability_tool.options import Options
+from instability_tool.packed import Packed, read_packed
 from instability_tool.readers.judged import COLLECTIONS, collection_sources, read_collection
 from instability_tool.readers.search_files import (
     is_beir_folder,
@@ -28,10 +29,10 @@ from instability_tool.readers.vectors.rows import Rows, checked
 from instability_tool.search.index import search_device
 from instability_tool.search.queries import Queries, matched_queries
 from instability_tool.search.rules import excluded_documents, known_pairs
-from instability_tool.sides import Shared, Side
+from instability_tool.sides import Shared, Side, noun_for
 
 if TYPE_CHECKING:
-    from instability.data.sentences import Task
+    from instability_tool.classifiers import TaskWithModel
 
 _ID_HEADERS = ("id", "item", "item_id", "word", "token", "key", "entity", "node", "ids", "items")
 # Beyond these, sums of products leave the range of float64, or of the float32 of probes and releases.
@@ -44,17 +45,18 @@ MOST_CLASSES = 500
 class Inputs:
     """All that a report is made from. `sides` are an old embedding and then its new one, for each pair.
 
-    `queries` has a side for each of them. `device` is where search runs.
+    `queries` has a side for each of them. `device` is where search runs. `previous` is the last packed release.
     """
 
     sides: list[Side]
     reseed: Side | None
     anchors: list[Side]
-    task: "Task | None"
+    task: "TaskWithModel | None"
     queries: Queries | None
     device: str | None
     encoders: list[dict[str, Any]]
     notes: list[str]
+    previous: Packed | None = None
 
     @cached_property
     def pairs(self) -> list[Shared]:
@@ -67,6 +69,7 @@ def read_inputs(
     *,
     reseed: Any = None,
     anchors: Sequence[Any] | None = None,
+    previous: Any = None,
     writes: bool = False,
     folders: Folders | None = None,
 ) -> Inputs:
@@ -79,6 +82,7 @@ def read_inputs(
     encoded = [role for role, source in sources.items() if is_encoder(source)]
     device, notes = search_device(options.device), list[str]()
     _check_request(sources, encoded, options)
+    packed = None if previous is None else read_packed(Path(previous), os.fspath(previous))
     task = None if options.task is None else _read_task(options, folders)
     if options.queries is not None:
         options = _with_collection(options, bool(encoded), folders)
@@ -102,6 +106,8 @@ def read_inputs(
     for side in [*sides.values(), *(queries.sides if queries else ())]:
         _check_size(side, LARGEST_FLOAT32_VALUE if task or writes else LARGEST_VALUE)
 
+    noun = "text" if encoded else noun_for(sides[next(iter(paired))].words)
+    sides = {role: replace(side, noun="document" if queries else noun) for role, side in sides.items()}
     searched = [sides[role] for role in paired]
     if queries:
         queries.check_against(searched, notes)
@@ -112,7 +118,7 @@ def read_inputs(
         queries = replace(queries, excluded=excluded_documents(queries, searched[0], texts, barred, notes))
     anchor_sides = [sides[role] for role in sources if role.startswith("anchors")]
     facts = [encoder.facts(role) for role, encoder in encoders.items()]
-    return Inputs(searched, sides.get("reseed"), anchor_sides, task, queries, device, facts, notes)
+    return Inputs(searched, sides.get("reseed"), anchor_sides, task, queries, device, facts, notes, packed)
 
 
 def _source_name(source: Any, role: str) -> str:
@@ -154,8 +160,9 @@ def _check_size(side: Side, most: float) -> None:
         )
 
 
-def _read_task(options: Options, folders: Folders | None) -> "Task":
+def _read_task(options: Options, folders: Folders | None) -> "TaskWithModel":
     from instability.data import sentences
+    from instability_tool.classifiers import Linear, OwnModel, TaskWithModel
 
     task = options.task
     if is_path(task) and Path(task).is_file():
@@ -175,7 +182,8 @@ def _read_task(options: Options, folders: Folders | None) -> "Task":
             f"The task has {len(task.classes):,} classes, and the limit is {MOST_CLASSES}. Check that its labels "
             "are not ids or scores, or keep its commonest classes."
         )
-    return task
+    model = Linear() if options.model is None else OwnModel(options.model)
+    return TaskWithModel(task.texts, task.labels, task.splits, task.classes, model)
 
 
 def _read_sides(

@@ -46,7 +46,10 @@ class Options:
     """What every command takes."""
 
     task: Annotated[
-        Any, Flag(str, "FILE", "Labelled texts or ids, or a built-in task, to train probes on.")
+        Any, Flag(str, "FILE", "Labelled texts or ids, or a built-in task, to train models on.")
+    ] = None
+    model: Annotated[
+        Any, Flag(str, "FILE.py:NAME", "The task's classifier, with fit and predict. It runs that file.")
     ] = None
     queries: Annotated[
         Any,
@@ -91,13 +94,16 @@ class Options:
         for flag, given in (("--qrels", self.qrels), ("--exclude", self.exclude)):
             if given is not None and self.queries is None:
                 raise InputError(f"{flag} needs --queries.")
+        if self.model is not None and self.task is None:
+            raise InputError("--model needs --task.")
 
     def prompt(self, age: str, kind: str) -> str | None:
         """For the "old" or "new" encoder, and a "query" or "document"."""
         return getattr(self, f"{age}_{kind}_prompt")
 
     def files_read(self) -> list[Any]:
-        return [self.task, self.queries, self.qrels, self.exclude, self.words, self.texts]
+        code = self.model.rpartition(":")[0] if isinstance(self.model, str) else None
+        return [self.task, code or None, self.queries, self.qrels, self.exclude, self.words, self.texts]
 
     def files_written(self) -> list[Any]:
         return []

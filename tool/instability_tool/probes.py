@@ -1,7 +1,9 @@
-"""The paper's linear model on a user's task, and how two such models differ, with intervals."""
+"""Models of a user's task on any vectors, and how two such models differ, with intervals."""
 
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,10 @@ from instability.data.splits import TEST, TRAIN, VALID
 from instability.data.tokens import tokenize
 from instability.errors import InputError
 from instability.models.bags import Sentences, look_up
-from instability.models.linear import Examples, Model, Training, fit_compiled
-from instability.models.rates import Search, search_rate
 from instability.models.scores import percent
-from instability_tool.distances import SEED
+from instability_tool.classifiers import Classifier, TaskWithModel
 from instability_tool.sides import Side
 
-_SEARCH = Search(search_runs=1)
 _TURKISH_CAPITALS = str.maketrans("İI", "iı")
 # Up to this share, examples of which only the punctuation is known hardly move a score, and stay.
 _MOST_WORDLESS = 0.05
@@ -36,10 +35,12 @@ def paired_p(first: np.ndarray, second: np.ndarray) -> float:
     return float(binomtest(int(np.sum(first & ~second)), differing).pvalue) if differing else 1.0
 
 
-def least_gain(first: np.ndarray, second: np.ndarray) -> float:
-    """The low end of Agresti and Min's 95% interval for how many points commoner the first flags are."""
-    wins, losses, count = np.sum(first & ~second) + 0.5, np.sum(second & ~first) + 0.5, len(first) + 2
-    return float(100 * (wins - losses - 1.96 * np.sqrt(wins + losses - (wins - losses) ** 2 / count)) / count)
+def paired_gain(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+    """How many points commoner the first flags are, with Agresti and Min's 95% interval."""
+    wins, losses, count = np.sum(first & ~second), np.sum(second & ~first), len(first) + 2
+    gain, half = wins - losses, 1.96 * np.sqrt(wins + losses + 1 - (wins - losses) ** 2 / count)
+    low, high = np.clip(100 * np.array([gain - half, gain + half]) / count, -100, 100).tolist()
+    return {"value": float(100 * gain / len(first)), "low": low, "high": high}
 
 
 def _tokens(text: str, known: set[str]) -> list[str]:
@@ -65,9 +66,9 @@ def _is_wordless(tokens: list[str], known: set[str]) -> bool:
 
 
 class Probe:
-    """Every model has the same seeds and the rate that suits the first side, so equal vectors give equal models."""
+    """Every model has the same seeds, so equal vectors give equal models. `labels` and `texts` are the test split's."""
 
-    def __init__(self, task: Task, sides: Sequence[Side], notes: list[str]) -> None:
+    def __init__(self, task: TaskWithModel, sides: Sequence[Side], notes: list[str]) -> None:
         known = {word for side in sides for word in side.words}
         tokens = [_tokens(text, known) for text in task.texts]
         # An example with no vector at all could only add false agreement.
@@ -92,13 +93,12 @@ class Probe:
                 f"The scores leave out {np.sum(~usable):,} of the task's examples, for lack of a known word or id."
             )
         self._bags: dict[Side, Sentences] = {}
-        self._examples, self._labels, self._splits = Examples.of(labels, splits), labels, splits
-        self.labels = self.labels_of(TEST)
-        self.texts = [task.texts[row] for row in np.flatnonzero(usable)[splits == TEST]]
-        self.rate = search_rate({SEED: self.features(sides[0])}, labels, splits, _SEARCH)["rate"]
+        self._first, self.model = sides[0], task.model
+        self.task = Task(list(compress(task.texts, usable)), labels, splits, task.classes)
+        self.labels, self.texts = self.labels_of(TEST), list(compress(self.task.texts, splits == TEST))
 
     def labels_of(self, split: int) -> np.ndarray:
-        return self._labels[self._splits == split]
+        return self.task.labels[self.task.splits == split]
 
     def bags(self, side: Side) -> Sentences:
         if side not in self._bags:
@@ -108,16 +108,20 @@ class Probe:
     def features(self, side: Side) -> np.ndarray:
         return self.bags(side).means(side.vectors[self.bags(side).rows])
 
-    def fit(self, features: np.ndarray) -> Model:
-        return fit_compiled(
-            features, self._examples, Training(self.rate, _SEARCH.epochs, _SEARCH.batch, SEED, SEED)
-        )
+    @cached_property
+    def original(self) -> Classifier:
+        """The first side's model."""
+        return self.model.fit(self.features(self._first), self.task, None)
 
-    def predict(self, model: Model, features: np.ndarray, split: int = TEST) -> np.ndarray:
-        return model.predict(features[self._splits == split])
+    def fit(self, features: np.ndarray) -> Classifier:
+        """A successor of the original."""
+        return self.model.fit(features, self.task, self.original)
 
-    def retrained(self, features: np.ndarray) -> np.ndarray:
-        return self.predict(self.fit(features), features)
+    def rows(self, features: np.ndarray, split: int = TEST) -> np.ndarray:
+        return features[self.task.splits == split]
+
+    def predict(self, model: Classifier, features: np.ndarray, split: int = TEST) -> np.ndarray:
+        return model.predict(self.rows(features, split))
 
     def scores(self, old: np.ndarray, new: np.ndarray) -> dict[str, dict[str, float]]:
         return {
@@ -126,10 +130,11 @@ class Probe:
             "accuracy": share(new == self.labels),
         }
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self, rate: float | None) -> dict[str, Any]:
         return {
             "test_examples": len(self.labels),
             "validation_examples": len(self.labels_of(VALID)),
-            "rate": self.rate,
+            "model": self.model.name,
+            "rate": rate,
             "majority_accuracy": percent(self.labels == np.bincount(self.labels).argmax()),
         }

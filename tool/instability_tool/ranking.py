@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from instability.alignment import Frame
+from instability.data.splits import TEST, TRAIN, VALID
 from instability.errors import InputError
 from instability.measures.eigenspace import prepare_anchors
 from instability.measures.knn import overlap_between
@@ -80,14 +81,11 @@ def ranked_by_measure(candidates: Candidates) -> Candidates:
 
 def ranked_by_task(candidates: Candidates, probe: "Probe") -> Candidates:
     """The order and "poor" come from the validation split, and the scores that are shown from the test split."""
-    from instability.data.splits import VALID
     from instability_tool.probes import paired_p, share
 
-    validation, test = {}, {}
+    rates, validation, test = {}, {}, {}
     for size in candidates:
-        validation[size], test[size] = zip(
-            *(_predictions(probe, size, age) for age in ("old", "new")), strict=True
-        )
+        rates[size], validation[size], test[size] = _predictions(probe, size)
     flips = {size: old != new for size, (old, new) in validation.items()}
     right = {size: new == probe.labels_of(VALID) for size, (_, new) in validation.items()}
     order = sorted(candidates, key=lambda size: (flips[size].sum(), -right[size].sum(), size.dim * size.bits))
@@ -98,6 +96,7 @@ def ranked_by_task(candidates: Candidates, probe: "Probe") -> Candidates:
         | {
             "task": {**probe.scores(*test[size]), "p": paired_p(np.not_equal(*test[size]), first_flips)},
             "validation": {"disagreement": share(flips[size]), "accuracy": share(right[size])},
+            "rate": rates[size],
             "poor": size not in sound,
         }
         for size in order
@@ -106,8 +105,7 @@ def ranked_by_task(candidates: Candidates, probe: "Probe") -> Candidates:
 
 def _sound(candidates: Candidates, answers: dict[Size, np.ndarray], probe: "Probe") -> set[Size]:
     """A model that guesses never disagrees, and on few examples none is clearly worse. So a size needs evidence."""
-    from instability.data.splits import TRAIN, VALID
-    from instability_tool.probes import least_gain, paired_p
+    from instability_tool.probes import paired_gain, paired_p
 
     labels = probe.labels_of(VALID)
     right = {size: answers[size] == labels for size in candidates}
@@ -122,19 +120,23 @@ def _sound(candidates: Candidates, answers: dict[Size, np.ndarray], probe: "Prob
         for size in clearly or learnt
         if paired_p(right[size], most_right) >= SIGNIFICANT
         and (
-            size in faithful or (size in clearly and least_gain(right[size], standard) > -MOST_ACCURACY_LOSS)
+            size in faithful
+            or (size in clearly and paired_gain(right[size], standard)["low"] > -MOST_ACCURACY_LOSS)
         )
     }
 
 
-def _predictions(probe: "Probe", size: Size, age: str) -> tuple[np.ndarray, np.ndarray]:
-    """On the validation split and on the test split."""
-    from instability.data.splits import VALID
-
-    side = size.side(age)[0]
-    bags = probe.bags(side)
-    if not len(bags.rows):
-        raise InputError(f"No word or id of the task is in {side.name}.")
-    features = bags.means(size.rounded(age, bags.rows))
-    model = probe.fit(features)
-    return probe.predict(model, features, VALID), probe.predict(model, features)
+def _predictions(probe: "Probe", size: Size) -> tuple[float | None, list[np.ndarray], list[np.ndarray]]:
+    """The size's own learning rate, and both models' answers on the validation split and on the test split."""
+    model, rates, validation, test = None, [], [], []
+    for age in ("old", "new"):
+        side = size.side(age)[0]
+        bags = probe.bags(side)
+        if not len(bags.rows):
+            raise InputError(f"No word or id of the task is in {side.name}.")
+        features = bags.means(size.rounded(age, bags.rows))
+        model = probe.model.fit(features, probe.task, model)
+        rates.append(model.rate)
+        validation.append(probe.predict(model, features, VALID))
+        test.append(probe.predict(model, features, TEST))
+    return rates[0], validation, test

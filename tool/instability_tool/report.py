@@ -56,6 +56,19 @@ def interval(share: Mapping[str, float]) -> str:
     return f"{share['value']:.1f} ({share['low']:.1f}–{share['high']:.1f})"
 
 
+def noun_of(report: Mapping[str, Any]) -> str:
+    """What the report calls a row. One that an earlier release stored does not say."""
+    return report.get("noun", "document" if report.get("queries") else "word")
+
+
+def a_noun(report: Mapping[str, Any]) -> str:
+    return "an item" if noun_of(report) == "item" else f"a {noun_of(report)}"
+
+
+def about_model(task: Mapping[str, Any]) -> str:
+    return "" if task["model"] == "linear" else f"The model is {task['model']}. "
+
+
 def about_prompts(report: Mapping[str, Any]) -> Iterator[Block]:
     if encoders := report.get("encoders"):
         yield Heading("The prompt that went before each text")

@@ -23,6 +23,8 @@ _AMPLE_WORDS_A_DIMENSION = 10
 LARGE_MEAN_SHARE = 0.5
 # Lengths are uneven if their standard deviation is over this share of their mean. Rounded unit vectors are within it.
 _UNEVEN_LENGTHS = 0.01
+# A quantized column has no more values than a byte.
+_MOST_LEVELS = 256
 _SPELLINGS = {
     "Unicode form": lambda word: unicodedata.normalize("NFKC", word),
     "leading zeros": lambda word: re.sub(r"(?<![\d.])0+(?=\d)", "", word),
@@ -33,7 +35,7 @@ _SPELLINGS = {
 class Side:
     """If the rows are not `named`, their words are their numbers. The last `extra` rows are only a task's texts.
 
-    `score` is how it is searched, if the user or its encoder has said so.
+    `score` is how it is searched, if the user or its encoder has said so. `noun` is what a report calls a row.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Side:
     named: bool = True
     extra: int = 0
     score: str | None = None
+    noun: str = "word"
 
     @property
     def dim(self) -> int:
@@ -76,6 +79,22 @@ class Side:
         lengths = lengths[lengths > 0]
         return bool(lengths.size and lengths.std() > _UNEVEN_LENGTHS * lengths.mean())
 
+    @cached_property
+    def is_quantized(self) -> bool:
+        """Whether every column repeats a few levels."""
+        sample = np.sort(self.vectors[:: len(self.vectors) // (16 * _MOST_LEVELS) + 1], axis=0)
+        levels = 1 + np.count_nonzero(sample[1:] != sample[:-1], axis=0).max()
+        return bool(levels <= min(_MOST_LEVELS, len(sample) / 2))
+
+
+def noun_for(ids: Sequence[str]) -> str:
+    """What most of the ids look like: a "text", a "word", or else an "item"."""
+    sample = ids[:: len(ids) // 1000 + 1]
+    for noun, pattern in {"text": r"\S+(\s+\S+){4,}", "word": r"[^\d\s/:]+"}.items():
+        if 2 * sum(re.fullmatch(pattern, key.strip()) is not None for key in sample) > len(sample):
+            return noun
+    return "item"
+
 
 def slices(rows: int, dim: int) -> Iterator[slice]:
     """Few enough rows at a time that a float64 copy of them is small."""
@@ -90,6 +109,11 @@ class Shared:
         self.old, self.new = old, new
         self.words = [word for word in old.words if word in new.index] if words is None else words
         self.old_rows, self.new_rows = old.rows(self.words), new.rows(self.words)
+
+    @property
+    def frozen_cases(self) -> tuple[str, ...]:
+        """How a model of the old vectors can take the new: as they are, only if the dimensions agree."""
+        return ("frozen", "aligned", "adapted") if self.old.dim == self.new.dim else ("aligned", "adapted")
 
     def shuffled(self, seed: int) -> "Shared":
         """The unrelated pair: the same vectors, with the new side's words dealt out at random."""
@@ -147,9 +171,9 @@ class Shared:
 def near_misses(first: Iterable[str], second: Iterable[str], names: tuple[str, str]) -> list[str]:
     """Notes on ids that each side has to itself, and that would match but for how they were written."""
     first, second, notes = list(first), list(second), []
-    for cause, plain in _SPELLINGS.items() if first and second else ():
-        others = {plain(word): word for word in second}
-        if pairs := [(word, others[key]) for word in first if (key := plain(word)) in others]:
+    for cause, respelt in _SPELLINGS.items() if first and second else ():
+        others = {respelt(word): word for word in second}
+        if pairs := [(word, others[key]) for word in first if (key := respelt(word)) in others]:
             notes.append(
                 f"{len(pairs):,} ids of {names[0]} differ from ids of {names[1]} only in {cause}, such as "
                 f"{pairs[0][0]!a:.60} and {pairs[0][1]!a:.60}. Ids are matched as written, so these are not."
@@ -167,27 +191,27 @@ def measured_words(
         own = ([word for word in a.words if word not in b.index] for a, b in ((first, side), (side, first)))
         misses += near_misses(next(own), next(own), (first.name, side.name))
     notes += misses
-    dim = max(side.dim for side in sides)
+    dim, rows = max(side.dim for side in sides), f"{first.noun}s"
     least = max(dim, k + 1) + 1
     if len(words) < (least if required else k + 2):
         starts = "; ".join(f"{side.name} has {some(side.words)}" for side in sides[:3])
         raise InputError(
-            f"Too few shared words: {len(words):,}, where dimension {dim} needs at least {least:,}. With no more "
-            f"words than dimensions, any two embeddings span the same space. {' '.join([f'{starts}.', *misses])}"
+            f"Too few shared {rows}: {len(words):,}, where dimension {dim} needs at least {least:,}. With no more "
+            f"{rows} than dimensions, any two embeddings span the same space. {' '.join([f'{starts}.', *misses])}"
         )
     require_pairable(sides, notes)
     for side in sides:
         if np.count_nonzero(side.of(words[: max(top, least)]).any(axis=1)) <= k + 1:
-            raise InputError(f"Nearly all the shared words have a zero vector in {side.name}.")
+            raise InputError(f"Nearly all the shared {rows} have a zero vector in {side.name}.")
     if len(words) < least:
-        notes.append(f"{len(words):,} documents are too few for the five measures at dimension {dim}.")
+        notes.append(f"{len(words):,} {rows} are too few for the five measures at dimension {dim}.")
         return []
     if top < least:
-        raise InputError(f"top is {top}, but dimension {dim} needs at least {least:,} words.")
+        raise InputError(f"top is {top}, but dimension {dim} needs at least {least:,} {rows}.")
     words = words[:top]
     if len(words) < _AMPLE_WORDS_A_DIMENSION * dim:
         notes.append(
-            f"{len(words):,} words are few for dimension {dim}: the eigenspace measures and semantic "
+            f"{len(words):,} {rows} are few for dimension {dim}: the eigenspace measures and semantic "
             "displacement make any pair look more alike than it is."
         )
     return words

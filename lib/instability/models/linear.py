@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Examples:
     watch: np.ndarray
 
     @classmethod
-    def of(cls, labels: np.ndarray, splits: np.ndarray, watch_validation: bool = False) -> "Examples":
+    def of(cls, labels: np.ndarray, splits: np.ndarray, watch_validation: bool = False) -> Self:
         targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
         return cls(
             targets, np.flatnonzero(splits == TRAIN), np.flatnonzero((splits == VALID) & watch_validation)

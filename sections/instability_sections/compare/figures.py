@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from instability.plot.panels import lines, points
 from instability.plot.style import BLUE, GREEN, GREY, ORANGE, Look, looks
 from instability_tool.choice_text import poor_quality, ranking_table
 from instability_tool.comparison_text import CASES, classes_table, examples_table
-from instability_tool.report import Listing
+from instability_tool.report import Listing, a_noun
 from instability_tool.search.text import about_served, search_table, searches, served_name, served_table
 
 _TOY_LOOKS = {
@@ -83,14 +84,12 @@ def whole_ranking(choice: Mapping[str, Any], origin: str) -> Html:
 
 def _intervals(axes: Any, task: Mapping[str, Any], score: str) -> None:
     cases = [case for case in CASES if task.get(case)]
-    colours = {"frozen": ORANGE, "aligned": BLUE, "adapted": BLUE, "retrained": GREEN, "reseed": GREY}
+    colours = {"frozen": ORANGE, "aligned": BLUE, "adapted": BLUE, "reseed": GREY}
     for position, case in enumerate(cases):
-        found = task[case][score]
-        axes.plot([found["low"], found["high"]], [position] * 2, color=colours[case])
-        axes.plot(found["value"], position, "o", color=colours[case])
-    axes.set_yticks(
-        range(len(cases)), [CASES[case].replace(", ", ",\n").replace(" on", "\non") for case in cases]
-    )
+        found, colour = task[case][score], colours.get(case, GREEN)
+        axes.plot([found["low"], found["high"]], [position] * 2, color=colour)
+        axes.plot(found["value"], position, "o", color=colour)
+    axes.set_yticks(range(len(cases)), [fill(CASES[case], 13) for case in cases])
     axes.set(xlabel="% of test examples", ylim=(len(cases) - 0.5, -0.5))
     if score != "accuracy":
         axes.set_xlim(left=0)
@@ -126,14 +125,10 @@ def sizes_figure(choice: Mapping[str, Any], origin: str) -> Html:
         }
         for c in choice["candidates"]
     )
-    x, y, styles = (
-        "accuracy" if choice["task"] else "fidelity",
-        choice["ranked_by"],
-        looks("bits", cells["bits"]),
-    )
-
+    x, y = "accuracy" if choice["task"] else "fidelity", choice["ranked_by"]
     if by_search:
         x, y = choice["ranked_by"], "results_changed"
+    styles = looks("bits", cells["bits"])
 
     def panel(axes: Any) -> None:
         points(axes, cells, x, y, "bits", styles, _LABELS)
@@ -147,8 +142,9 @@ def sizes_figure(choice: Mapping[str, Any], origin: str) -> Html:
 
     return figure(
         {"": panel},
-        f"Every size within {choice['budget']:,} bits a word. Lower is more stable, further right is better, and the "
-        f"ring marks the choice. Labels give the dimensions of the sizes that no other beats on both counts. {origin}",
+        f"Every size within {choice['budget']:,} bits {a_noun(choice)}. Lower is more stable, further right is "
+        "better, and the ring marks the choice. Labels give the dimensions of the sizes that no other beats on both "
+        f"counts. {origin}",
         "Scatter plot of instability against quality.",
         styles.values(),
         wide=True,

@@ -1,7 +1,7 @@
 """What the chapter on your own embeddings works on: the user's files, or else the study's first algorithm."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from instability.data.sentences import Task, is_built_in, task_name
@@ -10,6 +10,7 @@ from instability.embedding import Embedding
 from instability.errors import InputError, printable
 from instability.jobs.stages import Cost, Job, Output, Work, stage
 from instability.jobs.store import Artifact
+from instability.models.rates import Search, search_rate
 from instability.plot.names import name_of
 from instability.study.contents import Measurement, no_rows
 from instability.study.study import Study
@@ -17,11 +18,13 @@ from instability_sections.compare.params import CompareParams
 from instability_sections.words.analysis.inside import origin_of
 from instability_sections.words.protocol.embeddings import WordJobs
 from instability_sections.words.protocol.sentences import task_jobs
-from instability_tool.choice import choice_of, choose
-from instability_tool.comparison import compare, comparison_of
+from instability_tool.choice import choice_of
+from instability_tool.classifiers import Linear
+from instability_tool.comparison import comparison_of
 from instability_tool.encoding import is_encoder
-from instability_tool.inputs import read_inputs
+from instability_tool.inputs import Inputs, read_inputs
 from instability_tool.options import ChooseOptions
+from instability_tool.probes import Probe
 from instability_tool.readers.vectors import file_and_part
 
 _FILE_KEYS = ("old", "new", "reseed", "task", "words", "texts", "qrels")
@@ -56,14 +59,30 @@ def report_on_pairs(
 
     # A user's file may label ids, which only `compare`'s own reader knows.
     fields = ("texts", "labels", "splits", "classes")
-    settings = settings | {
-        "task": task.fetch()[0] if isinstance(task, Source) else Task(*(task[key] for key in fields))
-    }
-    sides: dict[str, Any] = {role: embedding(trained) for role, trained in compared.items()}
-    sizes = [(embedding(old), embedding(new)) for old, new in pairs]
-    comparison = compare(**sides, **settings)
+    labelled = task.fetch()[0] if isinstance(task, Source) else Task(*(task[key] for key in fields))
+    options = ChooseOptions(task=labelled, derive=derive, **settings)
+    old, new, reseed = (embedding(compared[role]) for role in ("old", "new", "reseed"))
+    inputs = read_inputs({"old": old, "new": new}, options, reseed=reseed)
+    comparison = comparison_of(_at_the_papers_rate(inputs), options)
     comparison["task"]["examples"] = []  # this result may be published, and a task's texts may not
-    return {"comparison": comparison, "choice": choose(sizes, budget, derive=derive, **settings)}
+    sizes = {
+        f"{age} {number}": embedding(trained)
+        for number, pair in enumerate(pairs, 1)
+        for age, trained in zip(("old", "new"), pair, strict=True)
+    }
+    choice = choice_of(_at_the_papers_rate(read_inputs(sizes, options)), budget, options)
+    return {"comparison": comparison, "choice": choice}
+
+
+def _at_the_papers_rate(inputs: Inputs) -> Inputs:
+    """As elsewhere in the study, all models share one rate: the most accurate on the widest old embedding."""
+    assert inputs.task
+    widest = max(inputs.sides[::2], key=lambda side: side.dim)
+    probe = Probe(inputs.task, [widest], [])
+    found = search_rate(
+        {0: probe.features(widest)}, probe.task.labels, probe.task.splits, Search(search_runs=1)
+    )
+    return replace(inputs, task=replace(inputs.task, model=Linear((found["rate"],))))
 
 
 def _settings(params: CompareParams) -> dict[str, Any]:

@@ -157,12 +157,12 @@ def served_caveats(report: Mapping[str, Any], chosen: Mapping[str, Any]) -> Iter
     candidates = report["candidates"]
     if chosen["rescore"]:
         megabytes = chosen["rescore_memory"] * report["queries"]["documents"] / 8e6
-        plain = served_name(next(c for c in candidates if not c["rescore"]))
+        unrescored = served_name(next(c for c in candidates if not c["rescore"]))
         yield (
             f"Rescoring sorts the top {chosen['rescore']} again by the new embedding's float vectors. They take "
             f"{chosen['rescore_memory']:,} bits a document beyond the budget, "
             f"{megabytes:,.1f} MB in all, and can stay on disk: a query "
-            f"reads {chosen['rescore_memory'] * chosen['rescore'] / 8e3:,.0f} kB. Without them, {plain} ranks "
+            f"reads {chosen['rescore_memory'] * chosen['rescore'] / 8e3:,.0f} kB. Without them, {unrescored} ranks "
             "first: give --rescore 0."
         )
     gaps = {served_name(c): c["search"]["against_first"] for c in candidates[1:]}
