@@ -214,7 +214,8 @@ def main():
         is_bad = apart > most or unsteady > 0
         failed |= is_bad
         times = f"{baseline:.3g} s | {seconds:.3g} s | {baseline / seconds:.1f}×"
-        print(f"| {name} | {times} | {apart:.2%} | {unsteady:.2%} |" + " FAILED" * bool(is_bad), flush=True)
+        verdict = " FAILED" if is_bad else ""
+        print(f"| {name} | {times} | {apart:.2%} | {unsteady:.2%} |{verdict}", flush=True)
     return int(failed)
 
 

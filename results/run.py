@@ -51,7 +51,7 @@ def code_version():
         ).stdout.strip()
 
     changed = git("diff", "--name-only", "HEAD", "--", ".", ":!results/reference", ":!results/next/*/*")
-    return git("describe", "--always") + "-dirty" * bool(changed)
+    return git("describe", "--always") + ("-dirty" if changed else "")
 
 
 def record(study, plan):

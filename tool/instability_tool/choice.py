@@ -18,7 +18,7 @@ from instability_tool.packed import Packed, write_packed
 from instability_tool.packing import first_release, next_release
 from instability_tool.ranking import Candidates, ranked_by_measure, ranked_by_task, with_measures
 from instability_tool.report import Report
-from instability_tool.search.serving import Trial
+from instability_tool.search.serving import SizeTrial
 from instability_tool.sides import LARGE_MEAN_SHARE, Shared, Side, measured_words
 from instability_tool.sizes import Size, needs_scaling, sizes_of, sizes_to_try
 
@@ -83,7 +83,7 @@ def choice_of(inputs: Inputs, budget: int, options: ChooseOptions) -> Report:
     kept = last.frame.recipe if last else None
     trial, recipes = None, [kept or Recipe()]
     if inputs.queries:
-        trial = Trial(inputs.queries, inputs.sides, options.k, options.rescore, inputs.device, kept)
+        trial = SizeTrial(inputs.queries, inputs.sides, options.k, options.rescore, inputs.device, kept)
         recipes = trial.recipes()
     sizes = [
         size
@@ -112,7 +112,7 @@ def choice_of(inputs: Inputs, budget: int, options: ChooseOptions) -> Report:
 
     written = None
     if options.write is not None:
-        written = _write(options.write, packed or first_release(chosen), chosen.shared.new)
+        written = _write(options.write, packed or first_release(chosen), chosen.shared.new.saved_rows)
         written["previous"] = changes
     candidates = [candidate for _, candidate in ranked]
     content = {
@@ -136,7 +136,7 @@ def choice_of(inputs: Inputs, budget: int, options: ChooseOptions) -> Report:
 
 
 def _by_search(
-    trial: Trial, sizes: list[Size], measure: Callable[..., Candidates], probe: "Probe | None"
+    trial: SizeTrial, sizes: list[Size], measure: Callable[..., Candidates], probe: "Probe | None"
 ) -> tuple[Ranked, str]:
     """Search ranks by quality itself, so no size is passed over."""
     served = trial.ranked(sizes)
@@ -167,9 +167,7 @@ def _pick(ranked: Ranked, fixed: tuple[int, int] | None, writes: bool) -> tuple[
     return most_faithful
 
 
-def _write(path: str | os.PathLike, packed: Packed, new: Side) -> dict[str, Any]:
-    """A task's texts are left out, unless there are no others."""
-    count = len(new.words) - new.extra or len(new.words)
+def _write(path: str | os.PathLike, packed: Packed, count: int) -> dict[str, Any]:
     write_packed(Path(path), replace(packed, words=packed.words[:count], codes=packed.codes[:count]))
     return {"name": os.fspath(path), "words": count, "bytes": Path(path).stat().st_size}
 

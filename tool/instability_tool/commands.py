@@ -10,7 +10,6 @@ import typer
 from instability.errors import InputError
 from instability.machine.files import write_text
 from instability_tool import choice, comparison
-from instability_tool.endings import check_ending
 from instability_tool.options import (
     ChooseOptions,
     CompareOptions,
@@ -20,6 +19,7 @@ from instability_tool.options import (
     flags_of,
     takes,
 )
+from instability_tool.outputs import check_ending
 from instability_tool.release import making
 from instability_tool.report import Report, shown
 
@@ -27,6 +27,7 @@ THRESHOLD_CROSSED = 1
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the full report as JSON.")]
 HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the full report as a page.")]
+RowsOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write every row, query and flip.")]
 
 
 def as_typer_option(name: str, flag: Flag) -> Any:
@@ -43,9 +44,7 @@ def compare(
     new: Annotated[str, typer.Argument(metavar="NEW", help="The one that would replace it.")],
     as_json: JsonOption = False,
     html: HtmlOption = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every word's move, query and flip.")
-    ] = None,
+    csv: RowsOption = None,
     **flags: Any,
 ) -> None:
     """Report how much changes between two of your embeddings."""
@@ -85,9 +84,7 @@ def release(
     new: Annotated[str, typer.Argument(metavar="NEW", help="The retrained ones.")],
     as_json: JsonOption = False,
     html: HtmlOption = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every word's move, query and flip.")
-    ] = None,
+    csv: RowsOption = None,
     **flags: Any,
 ) -> None:
     """Ship a retrained embedding with less churn."""

@@ -120,17 +120,15 @@ def about_successors(report: Mapping[str, Any]) -> str:
 def _verdict(check: Mapping[str, Any]) -> str:
     if check["value"] is None:
         return f"{check['metric']} CANNOT JUDGE. {check['warning']}"
-    found = f"{check['metric']} = {check['value']:.6g} {check.get('where', '')}".strip()
+    found = f"{check['metric']} = {check['value']:.6g} {check['where']}".strip()
     if check["crossed"]:
         return f"{found} is ABOVE {check['limit']:g}."
     if check["void"]:
         return f"{found} CANNOT JUDGE against {check['limit']:g}. {check['warning']}"
-    unrelated = (
-        ""
-        if check.get("unrelated") is None
-        else f" Unrelated vectors give {three_digits(check['unrelated'])}."
-    )
-    return f"{found} is not above {check['limit']:g}.{unrelated}"
+    passed = f"{found} is not above {check['limit']:g}."
+    if check["unrelated"] is None:
+        return passed
+    return f"{passed} Unrelated vectors give {three_digits(check['unrelated'])}."
 
 
 def large_means(report: Mapping[str, Any]) -> str:
@@ -250,10 +248,10 @@ def classes_table(report: Mapping[str, Any], count: int) -> Listing:
 def task_against_floor(task: Mapping[str, Any]) -> str:
     if not task["reseed"]:
         return ""
-    more = task["retrained"]["disagreement"]["value"] > task["reseed"]["disagreement"]["value"]
-    relation = (
-        "cannot be told from" if task["reseed_p"] >= SIGNIFICANT else "is above" if more else "is below"
-    )
+    relation = "cannot be told from"
+    if task["reseed_p"] < SIGNIFICANT:
+        is_more = task["retrained"]["disagreement"]["value"] > task["reseed"]["disagreement"]["value"]
+        relation = "is above" if is_more else "is below"
     return f"Disagreement after retraining {relation} a new seed's (paired test, p = {task['reseed_p']:.2g})."
 
 

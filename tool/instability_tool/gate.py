@@ -44,10 +44,8 @@ def _verdict(evidence: Evidence, metric: Metric, limit: float, allows_removal: b
     try:
         findings = evidence.findings(metric)
     except InputError as cause:
-        return verdict | {
-            "void": True,
-            "warning": f"It is not defined here, because {str(cause).rstrip('.')}.",
-        }
+        warning = f"It is not defined here, because {str(cause).rstrip('.')}."
+        return verdict | {"void": True, "warning": warning}
     worst = max(findings, key=lambda finding: finding.value)
     if worst.value > limit:
         return verdict | vars(worst) | {"crossed": True}

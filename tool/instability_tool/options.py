@@ -13,9 +13,8 @@ from typing import Annotated, Any, TypeVar
 from instability.embedding import real_number, whole_number
 from instability.errors import InputError
 from instability.quantization import checked_bits
-from instability_tool.endings import check_ending
 from instability_tool.metrics import METRICS, check_thresholds, parse_thresholds
-from instability_tool.outputs import check_outputs, vector_files
+from instability_tool.outputs import check_ending, check_outputs, vector_files
 from instability_tool.saving import ending_of
 from instability_tool.search.quality import DEPTH
 from instability_tool.sides import SCORES
@@ -63,9 +62,7 @@ class Options:
     score: Annotated[
         str | None, Flag(str, "cosine|dot", "What search ranks by. Default: the encoder's own, or both.")
     ] = None
-    exclude: Annotated[Any, Flag(Path, "FILE", "Pairs of a query and a document that it must not find.")] = (
-        None
-    )
+    exclude: Annotated[Any, Flag(Path, "FILE", "Queries, each with a document that it must not find.")] = None
     words: Annotated[
         Any, Flag(list[Path], "FILE", "Words for rows that have none: once for all inputs, or once for each.")
     ] = None
@@ -81,9 +78,7 @@ class Options:
     top: Annotated[int, Flag(int, "N", "Measure the first N shared words.")] = 10_000
     alpha: Annotated[float, Flag(float, "A", "Eigenspace instability's α.")] = 3
     k: Annotated[int, Flag(int, "K", "Neighbours, and search results, to compare.")] = 5
-    allow_pickle: Annotated[bool, Flag(bool, None, "Open gensim's own files. A pickle can run any code.")] = (
-        False
-    )
+    allow_pickle: Annotated[bool, Flag(bool, None, "Open gensim's files. A pickle can run any code.")] = False
     device: Annotated[str, Flag(str, "auto|cpu|cuda", "Where encoders and search run.")] = "auto"
 
     def __post_init__(self) -> None:
@@ -117,9 +112,7 @@ class Options:
 class CompareOptions(Options):
     reseed: Reseed = None
     fail_above: FailAbove = None
-    write_adapter: Annotated[Any, Flag(Path, "FILE", "Save the map from new vectors to the old space.")] = (
-        None
-    )
+    write_adapter: Annotated[Any, Flag(Path, "FILE", "Save the map from new vectors to old ones.")] = None
     write_vectors: Annotated[
         Any, Flag(Path, "DIR", "Save both sides' vectors and queries, as .npz files.")
     ] = None
@@ -159,9 +152,7 @@ class ChooseOptions(Options):
         tuple[int, int] | None, Flag(str, "DIMxBITS", "Take this size, not the first.", _parse_size)
     ] = None
     write: Annotated[Any, Flag(Path, "FILE", "Save the new embedding, aligned and bit-packed.")] = None
-    previous: Annotated[Any, Flag(Path, "FILE", "The last file written: keep its size, frame and codes.")] = (
-        None
-    )
+    previous: Annotated[Any, Flag(Path, "FILE", "The last file written: keep its size and codes.")] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

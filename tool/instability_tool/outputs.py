@@ -1,7 +1,8 @@
-"""The files that `compare` and `choose` are asked to write."""
+"""The files that a command is asked to write. None replaces an input, or has another format's ending."""
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,20 @@ from instability_tool.readers.vectors.names import PACKED_IDS
 from instability_tool.sides import Side
 
 _VECTOR_FILES = ("old.npz", "new.npz", "old-queries.npz", "new-queries.npz")
+_FORMATS = re.compile(
+    r"\.(arrow|bz2|csv|faiss|feather|fvecs|gz|h5|hdf5|html|json|jsonl|kv|npy|npz|parquet|pickle|pkl|pth?"
+    r"|safetensors|tsv|txt|vec|xlsx?|xz|zip|zst)"
+)
+
+
+def check_ending(path: Any, option: str, *own: str) -> None:
+    """`own` are the endings that suit what `option` writes. One that names no format is the user's affair."""
+    ending = "" if path is None else Path(path).suffix.lower()
+    if _FORMATS.fullmatch(ending) and ending not in own:
+        raise InputError(
+            f"{option} writes a {own[0]} file, which a reader of {ending} could not open. "
+            f"Name it {Path(path).with_suffix(own[0]).name}."
+        )
 
 
 def vector_files(folder: Any) -> list[Path]:
@@ -36,14 +51,8 @@ def write_sides(folder: Any, sides: Sequence[Side]) -> None:
 
 
 def _arrays(side: Side) -> dict[str, Any]:
-    # A task's texts are no documents. Where there are no others, they are the embedding.
-    rows = len(side.words) - side.extra or len(side.words)
-    ids = {
-        PACKED_IDS: np.bytes_(
-            json.dumps(side.words[:rows], ensure_ascii=False).encode(errors="backslashreplace")
-        )
-    }
-    return {"vectors": side.vectors[:rows]} | (ids if side.named else {})
+    ids = json.dumps(side.words[: side.saved_rows], ensure_ascii=False).encode(errors="backslashreplace")
+    return {"vectors": side.vectors[: side.saved_rows]} | ({PACKED_IDS: np.bytes_(ids)} if side.named else {})
 
 
 def _paths(inputs: Sequence[Any]) -> Iterator[Path]:

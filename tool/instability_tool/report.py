@@ -49,7 +49,9 @@ def shown(text: str, longest: int | None = None) -> str:
 
 def three_digits(value: float | None) -> str:
     """Three significant digits, but no exponent for a large value and no digits of rounding error."""
-    return "–" if value is None else f"{value:,.0f}" if value >= 100 else f"{round(value, 9):.3g}"
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if value >= 100 else f"{round(value, 9):.3g}"
 
 
 def interval(share: Mapping[str, float]) -> str:

@@ -50,6 +50,11 @@ class Side:
     def dim(self) -> int:
         return self.vectors.shape[1]
 
+    @property
+    def saved_rows(self) -> int:
+        """A task's texts are left out of a file, unless there are no others."""
+        return len(self.words) - self.extra or len(self.words)
+
     @cached_property
     def index(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}

@@ -81,9 +81,8 @@ def sizes_to_try(
     if not by_dim:
         raise InputError(f"Nothing fits in {budget} bits a word: the least dimension is {pairs[-1].old.dim}.")
     grid = {(dim, bits) for dim in by_dim for bits in PRECISIONS if dim * bits <= budget}
-    if (
-        for_search
-    ):  # quality decides, so a size that could have both more dimensions and more bits is left out
+    # In search quality decides, so a size that could have both more dimensions and more bits is left out.
+    if for_search:
         could_be_wider = {(dim, bits) for dim, bits in grid for d, b in grid if d > dim and b == bits}
         could_be_finer = {(dim, bits) for dim, bits in grid for d, b in grid if d == dim and b > bits}
         grid -= could_be_wider & could_be_finer
@@ -132,11 +131,8 @@ def sizes_of(
         if recipe.rotated:
             turn = rotation_from_cross(np.random.default_rng(SEED).normal(size=(dim, dim)))
             old, new = old @ turn, new @ turn
-        to_old, to_new, bits = (
-            Frame(old, centres[0], recipe),
-            Frame(new, centres[1], recipe),
-            sorted(precisions),
-        )
+        to_old, to_new = Frame(old, centres[0], recipe), Frame(new, centres[1], recipe)
+        bits = sorted(precisions)
         old_clips = best_clips(clip_sample(pair.old, to_old), bits)
         new_clips = (
             best_clips(clip_sample(pair.new, to_new), bits) if for_search or recipe.unit else old_clips

@@ -143,23 +143,21 @@ def table_of(
     def text(value: Any) -> str:
         if isinstance(value, float):
             return "–" if pd.isna(value) else f"{round(value, digits) + 0.0:,.{digits}f}".replace("-", "−")
-        return escape(str(value))
+        return escape(str(value)).replace("\n", "&#10;")  # pandas would spell out a line break
 
     def name(head: Any) -> str:
-        return escape(", ".join(filter(None, map(str, head if isinstance(head, tuple) else [head]))))
+        return text(", ".join(filter(None, map(str, head if isinstance(head, tuple) else [head]))))
 
     shown = frame.map(text)
     if bold is not None:
         shown = shown.mask(bold, "<b>" + shown + "</b>")
     if small is not None:
         shown += small.map(lambda line: f"<small>{text(line)}</small>" if line else "")
-    # pandas' own HTML spells out line breaks, and tabulate's has no headings for rows.
-    heads = [f"<th>{name(head)}</th>" if index else "" for head in ("", *frame.index)]
-    lines = [[f"<th>{name(column)}</th>" for column in frame.columns]]
-    lines += ([f"<td>{field}</td>" for field in fields] for fields in shown.to_numpy())
-    header, *rows = (f"<tr>{head}{''.join(fields)}</tr>" for head, fields in zip(heads, lines, strict=True))
-    body = f"<thead>{header}</thead><tbody>{''.join(rows)}</tbody>"
-    return f'<div class="ins-scroll" tabindex="0"><table class="ins-table">{body}</table></div>'
+    shown.index, shown.columns = (pd.Index(map(name, heads)) for heads in (frame.index, frame.columns))
+    markup = shown.to_html(index=index, escape=False, border=0, justify="unset")
+    # Themes restyle the class "dataframe".
+    markup = re.sub(r"\n *", "", markup).replace('class="dataframe"', 'class="ins-table"', 1)
+    return f'<div class="ins-scroll" tabindex="0">{markup}</div>'
 
 
 def estimates_table(frame: pd.DataFrame, specs: Mapping[str, str], caption: str) -> Html:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -89,7 +88,7 @@ def _intervals(axes: Any, task: Mapping[str, Any], score: str) -> None:
         found, colour = task[case][score], colours.get(case, GREEN)
         axes.plot([found["low"], found["high"]], [position] * 2, color=colour)
         axes.plot(found["value"], position, "o", color=colour)
-    axes.set_yticks(range(len(cases)), [fill(CASES[case], 13) for case in cases])
+    axes.set_yticks(range(len(cases)), [CASES[case] for case in cases])
     axes.set(xlabel="% of test examples", ylim=(len(cases) - 0.5, -0.5))
     if score != "accuracy":
         axes.set_xlim(left=0)

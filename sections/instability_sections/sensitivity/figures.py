@@ -72,7 +72,7 @@ def settings_table(settings: pd.DataFrame, authors: pd.Series, below: float, ori
     both = pd.concat([settings, authors.to_frame().T])
     shown = {"Accuracy": both["accuracy"], "Disagreement": both["disagreement"]}
     shown |= {title: both[key].map(lambda slope: f"{slope:.2f}") for key, title in titles(below).items()}
-    names = [setting_name(row) + " †" * bool(row.fault) for row in settings.itertuples()]
+    names = [setting_name(row) + (" †" if row.fault else "") for row in settings.itertuples()]
     caption = f"Percent at the highest precision, means over dimensions and tasks; then the slopes. {origin}"
     if settings["fault"].any():
         caption = f"† Not tested, since its models did not learn. {caption}"

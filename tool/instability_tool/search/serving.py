@@ -54,7 +54,7 @@ class _Entry:
     quality: np.ndarray
 
 
-class Trial:
+class SizeTrial:
     """Half of the queries choose, and the other half report. With judgements, only judged queries take part.
 
     Where the score is in doubt, judgements take the better one. Without them, a size counts as the worse of the two.
