@@ -39,9 +39,10 @@ def check_page(page, book, name, width, scheme):
     page.emulate_media(color_scheme=scheme)
     visit(page, book, name)
     for fold in page.locator(".ins-fold").all():
-        expect(fold.locator("figure")).to_be_hidden()
-        fold.locator("summary").click()
-        expect(fold.locator("figure")).to_be_visible()
+        content = fold.locator(":scope > :not(summary)").last
+        expect(content).to_be_hidden()
+        fold.locator(":scope > summary").click()
+        expect(content).to_be_visible()
     assert not re.search(
         r"\b(nan|None|Traceback)\b",
         " ".join(page.locator("article :is(h2, h3, .ins-table)").all_inner_texts()),

@@ -71,7 +71,8 @@ def to_csv(table: pd.DataFrame) -> str:
 def read_csv(path: str | Path) -> pd.DataFrame:
     try:
         text = dict.fromkeys(_TEXT_KEYS, str)
-        table = pd.read_csv(path, dtype=text, keep_default_na=False, float_precision="round_trip")
+        # pandas 2 loses a float's last digits.
+        table = pd.read_csv(path, dtype=text, keep_default_na=False, converters={"value": float})
         missing = [column for column in [*KEYS, "value", "format_version"] if column not in table]
         if missing:
             raise ValueError(f"it has no column {missing[0]!r}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -22,10 +22,6 @@ from instability.study.fields import (
 from instability_sections.labels.data.class_counts import CLASS_COUNTS, scaled_labels
 from instability_sections.labels.models.senteval import cross_validates
 from instability_sections.words.params import WordParams
-
-if TYPE_CHECKING:
-    pass
-
 
 Benchmark = Literal["cr", "mr", "mpqa", "subj", "sst2", "sst5", "trec"]
 

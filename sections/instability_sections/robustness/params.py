@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from instability.study.fields import (
     ADDED,
@@ -17,9 +17,6 @@ from instability.study.fields import (
     Share,
 )
 from instability_sections.words.params import Algorithms, FloorParams, NerParams
-
-if TYPE_CHECKING:
-    pass
 
 
 class RobustnessParams(FloorParams, NerParams):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
@@ -10,9 +10,6 @@ from instability.study.fields import AS_LIST, DISTINCT, PATHS, Count, Counts, Pr
 from instability_sections.measures.params import MeasureParams
 from instability_tool.readers.judged import COLLECTIONS
 from instability_tool.search.quality import DEPTH
-
-if TYPE_CHECKING:
-    pass
 
 
 class SearchParams(MeasureParams):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -22,9 +22,6 @@ from instability.study.fields import (
 )
 from instability_sections.measures.params import MeasureParams
 from instability_sections.words.params import WordParams
-
-if TYPE_CHECKING:
-    pass
 
 
 class SensitivityParams(WordParams):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import model_validator
 
 from instability.study.fields import Count, Positive, Precisions, Rates
 from instability_sections.measures.params import MeasureParams
-
-if TYPE_CHECKING:
-    pass
 
 
 class TheoryParams(MeasureParams):

@@ -43,7 +43,7 @@ def authors_table(folders: Folders) -> pd.DataFrame:
     rows = []
     for algorithm, prefix in _FILES.items():
         path = _RELEASED.file(prefix + _ENDING, folders).fetch()[0]
-        released = pd.read_csv(path, float_precision="round_trip")
+        released = pd.read_csv(path, engine="pyarrow")
         for record in released.rename(columns={"pip": "pip_top_10000"}).to_dict("records"):
             cell = {"algorithm": algorithm, "dim": record["dim"], "bits": record["bitrate"]}
             for column, keys in _COLUMNS.items():

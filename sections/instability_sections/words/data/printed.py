@@ -7,8 +7,8 @@ from instability.machine.layout import project_root
 
 def printed(name: str) -> pd.DataFrame:
     path = project_root() / "results" / "printed" / f"{name}.csv"
-    return pd.read_csv(path, dtype={"table": str}, float_precision="round_trip")
+    return pd.read_csv(path, dtype={"table": str}, engine="pyarrow")
 
 
 def reanalysed(name: str) -> pd.DataFrame:
-    return pd.read_csv(project_root() / "results" / "authors" / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(project_root() / "results" / "authors" / f"{name}.csv", engine="pyarrow")
