@@ -5,10 +5,28 @@ import pandas as pd
 from instability.plot.page import Html, table
 from instability.plot.prose import sloping
 from instability.plot.style import bits_label
+from instability.plot.trends import SPREAD, line_figure
 from instability.stats.fits import doubling_slope
 from instability.table import select
 
-PER_VECTOR = "Memory (bits a vector)"
+
+def _against_memory(cells: pd.DataFrame, outcome: str, caption: str, **labels: str) -> Html:
+    return line_figure(cells, "memory", outcome, "bits", caption, memory="Memory (bits a vector)", **labels)
+
+
+def ranks_figure(links: pd.DataFrame, rank_change: int, origin: str) -> Html:
+    caption = f"Unstable ranks on the test split; each line is one precision across the dimensions. {SPREAD} {origin}"
+    return _against_memory(links, "unstable_rank", caption, unstable_rank=f"Unstable-rank@{rank_change} (%)")
+
+
+def hits_figure(links: pd.DataFrame, origin: str) -> Html:
+    caption = f"Hits@10 of the new model. {SPREAD} {origin}"
+    return _against_memory(links, "quality_new", caption, quality_new="Hits@10 (%)")
+
+
+def triplets_figure(triplets: pd.DataFrame, origin: str) -> Html:
+    caption = f"Disagreement in triplet classification on the test split. {SPREAD} {origin}"
+    return _against_memory(triplets, "disagreement", caption)
 
 
 def link_quality(links: pd.DataFrame, origin: str) -> Html:

@@ -147,14 +147,16 @@ def _triplet_rows(models: list[TransE], graph: Artifact, seed: int, rule: str) -
         for split in HELD_OUT
     }
     valid, valid_truth = examples["valid"]
-    old, new = (
+    old_thresholds, new_thresholds = (
         relation_thresholds(m.distances(valid), valid, valid_truth, sizes["relations"]) for m in models
     )
     rows = []
     for split, (triples, truth) in examples.items():
         before, after = (model.distances(triples) for model in models)
-        for task, thresholds in (("triplet_shared", old), ("triplet_own", new)):
-            scores = pair_scores(before <= old[triples[:, 1]], after <= thresholds[triples[:, 1]], truth)
+        for task, thresholds in (("triplet_shared", old_thresholds), ("triplet_own", new_thresholds)):
+            scores = pair_scores(
+                before <= old_thresholds[triples[:, 1]], after <= thresholds[triples[:, 1]], truth
+            )
             rows += as_rows(scores, task=task, split=split)
     return rows
 
