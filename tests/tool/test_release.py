@@ -174,10 +174,11 @@ def test_bad_input_is_refused(cause, last, new, options):
         ins.release(last, new, **options)
 
 
-def test_choose_refuses_to_follow_an_unrelated_release(tmp_path):
+def test_choose_warns_of_following_an_unrelated_release(tmp_path):
     ins.choose([(LAST, NEW)], 64, write=tmp_path / "first")
-    with pytest.raises(ins.InputError, match=r"unrelated.*leave out --previous"):
-        ins.choose([(NEW, SHUFFLED)], 64, previous=tmp_path / "first", write=tmp_path / "second")
+    for newer, is_unrelated in ((trained(2)[0], False), (SHUFFLED, True)):
+        report = ins.choose([(NEW, newer)], 64, previous=tmp_path / "first", write=tmp_path / "second")
+        assert any("leave out --previous" in note for note in report["notes"]) == is_unrelated
 
 
 @pytest.mark.parametrize("limit", [1, 99])

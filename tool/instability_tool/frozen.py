@@ -100,8 +100,10 @@ def _cosine_distances(shared: Shared, move: Callable[[np.ndarray], np.ndarray]) 
     """It is 1 for a word that is zero on one side, and 0 if it is zero on both."""
     parts = []
     for x, y in shared.blocks():
-        x, y = unit_rows(x), unit_rows(move(y))
-        parts.append(np.where((x == y).all(axis=1), 0, 1 - np.einsum("ij,ij->i", x, y)))
+        y = move(y)
+        products, *squares = (np.einsum("ij,ij->i", a, b) for a, b in ((x, y), (x, x), (y, y)))
+        lengths = np.sqrt(squares).prod(axis=0)
+        parts.append(np.where((x == y).all(axis=1), 0, 1 - products / np.where(lengths, lengths, 1)))
     return np.clip(np.concatenate(parts), 0, 2)
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -112,8 +113,10 @@ class Shared:
 
     def __init__(self, old: Side, new: Side, *, words: list[str] | None = None) -> None:
         self.old, self.new = old, new
-        self.words = [word for word in old.words if word in new.index] if words is None else words
-        self.old_rows, self.new_rows = old.rows(self.words), new.rows(self.words)
+        wanted = old.words if words is None else words
+        rows = np.fromiter(map(new.index.get, wanted, repeat(-1)), np.int64, len(wanted))
+        self.words, self.new_rows = list(compress(wanted, (rows >= 0).tolist())), rows[rows >= 0]
+        self.old_rows = np.flatnonzero(rows >= 0) if words is None else old.rows(self.words)
 
     @property
     def frozen_cases(self) -> tuple[str, ...]:

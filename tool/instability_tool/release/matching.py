@@ -32,17 +32,19 @@ def _best_fit(last: np.ndarray, new: np.ndarray) -> float:
     return float(np.linalg.norm(new.T @ last, "nuc") / len(last))
 
 
-def require_related(pair: Shared, way_out: str) -> None:
+def unrelated(pair: Shared) -> str:
+    """Says so if no rotation fits the pair clearly better than it fits shuffled ids."""
     if len(pair.words) <= pair.new.dim:  # any two such sets fit
-        return
+        return ""
     last, new = _directions(pair.update)
     fit, chance = _best_fit(last, new), _best_fit(last, np.random.default_rng(SEED).permutation(new))
-    if not pair.identical and is_blind(1 - fit, 1 - chance, of_an_overlap=False):
-        raise InputError(
-            f"{pair.new.name} is unrelated to {pair.old.name}: after the best rotation, an id's two vectors have a "
-            f"mean cosine of {fit:.2f}, and shuffled ids give {chance:.2f}. Check that an id, or a row's number, "
-            f"means the same in both. {way_out}"
-        )
+    if pair.identical or not is_blind(1 - fit, 1 - chance, of_an_overlap=False):
+        return ""
+    return (
+        f"{pair.new.name} is unrelated to {pair.old.name}: after the best rotation, an id's two vectors have a "
+        f"mean cosine of {fit:.2f}, and shuffled ids give {chance:.2f}. Check that an id, or a row's number, "
+        "means the same in both."
+    )
 
 
 def _check(pairs: Sequence[Shared], way_out: str, notes: list[str]) -> None:
@@ -59,8 +61,8 @@ def _check(pairs: Sequence[Shared], way_out: str, notes: list[str]) -> None:
             f"needs more than {new.dim}. They have {some(old.words)}, and {some(new.words)}. "
             + " ".join(near_misses(old.words, new.words, (old.name, new.name)))
         )
-    for pair in pairs:
-        require_related(pair, way_out)
+    if cause := next(filter(None, map(unrelated, pairs)), ""):
+        raise InputError(f"{cause} {way_out}")
 
 
 def _at_one_scale(pair: Shared, notes: list[str]) -> Update:
