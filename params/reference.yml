@@ -102,9 +102,11 @@ sensitivity_changes: [0.01, 0.05]
 
 remedy_seeds: [0, 1, 2]
 remedy_dates: [wikipedia-2015-large, wikipedia-2018-large, wikipedia-2020-large]
-remedy_updates: 2
+remedy_updates: 10
 remedy_share: 0.1
 remedy_text_examples: 30000
+blend_algorithms: [glove, mc]
+recommender_algorithms: [als, bpr]
 keyed_algorithms: [cbow, glove, mc, transe]
 
 labels_scale: 0.1

@@ -1,213 +1,141 @@
 """Figures and tables of the remedies."""
 
-import re
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from instability.plot.names import name_of
 from instability.plot.page import Html, estimates_table, figure
-from instability.plot.panels import facets, label_axes, lines, points
-from instability.plot.style import BLUE, GREY, ORANGE, Look, bits_label, looks
+from instability.plot.panels import facets, label_axes, lines
+from instability.plot.style import BLUE, GREEN, GREY, ORANGE, PINK, Look, bits_label
 from instability.plot.trends import SPREAD
-from instability.quantization import FULL_PRECISION, STICKY_MARGIN, quantize
-from instability.remedies import sticky_quantize
 from instability.stats.resampling import Estimate
+from instability.table import select
+from instability_sections.remedies.analysis import prices, values_of
 
-_BASELINES = {"naive": "Naive pipeline", "paper": "Paper's protocol", "frozen": "Never update"}
-_PARTS = {
-    "keyed": "keyed training",
-    "control": "warm start on the old text",
-    "warm": "warm start",
-    "sticky": "sticky rounding",
-    "distill": "distillation",
+_LOOKS = {
+    "paper": Look("Plain retraining", "#222222", "s", glyph="■"),
+    "frozen": Look("Never update", GREY, "X", glyph="✖"),
+    "moves": Look("Blend", BLUE, "o", glyph="●"),
+    "counts": Look("Blend with counts", GREEN, "^", glyph="▲"),
+    "uniform": Look("One gain for all rows", ORANGE, "D", glyph="◆"),
+    "seldom": Look("Retrain less often", ORANGE, "D", glyph="◆"),
+    "reseed": Look("Gain from a second seed", PINK, "v", glyph="▼"),
+    "plain": Look("Plain draws", "#222222", "s", glyph="■"),
+    "keyed": Look("Keyed training", PINK, "v", glyph="▼"),
 }
+_NAMES = {variant: look.label for variant, look in _LOOKS.items()} | {"warm": "Warm start"}
 _LABELS = {
-    "freshness": "Freshness (%)",
-    "text_fit": "Text fit (%)",
+    "flips": "Flips per update (%)",
+    "all": "Freshness on all words (%)",
+    "churn": "Churn of the top 10 per update (%)",
+    "precision": "Precision at 10 (%)",
+    "planted": "Of the way to the new meaning (%)",
     "update": "Update",
     "change": "Size of the change (%)",
 }
-_ARGUMENTS = {"warm": "rate", "sticky": "margin", "distill": "weight"}
-_SITUATIONS = {
-    "paper": "if you kept the old vectors",
-    "distill": "if you kept the old classifier too",
-    "keyed": "if you want all of each update",
-    "keyed+sticky": "if rounding may look back",
-    "warm": "if you can give up some of each update",
-    "warm+sticky": "if fewer flips matter most",
-}
-_COSTS = {
-    "disagreement": ("Flips (%)", ".1f"),
+_COLUMNS = {
+    "flips": ("Flips (%)", ".1f"),
     "accuracy": ("Accuracy", "+.1f"),
-    "freshness": ("Freshness", ".0f"),
-    "known_freshness": ("On known words", ".0f"),
+    "rising": ("Fresh: rising", ".0f"),
+    "all": ("Fresh: all", ".0f"),
+    "planted": ("Swaps", ".0f"),
 }
 
 
-def remedy_name(variant: str) -> str:
-    return _BASELINES.get(variant) or " + ".join(_PARTS[part] for part in variant.split("+")).capitalize()
+def _name(variant: str) -> str:
+    return ", ".join(_NAMES.get(part, part) for part in variant.split("+"))
 
 
-def _remedy_looks(names: pd.Series) -> dict[str, Look]:
-    """A baseline, or a way to make the embedding, looks the same in every figure."""
-    every = looks(
-        "variant", [*map(remedy_name, (*_BASELINES, "warm", "sticky", "warm+sticky", "keyed")), *names]
-    )
-    return {name: look for name, look in every.items() if name in set(names)}
+def _looks(*variants: str) -> dict[str, Look]:
+    return {variant: _LOOKS[variant] for variant in variants}
 
 
-def toy_sticky(margin: float = STICKY_MARGIN) -> Html:
-    """Synthetic: one entry that hovers near zero and then really moves."""
-    steps = np.arange(24)
-    values = np.random.default_rng(0).normal(0, 0.2, len(steps)) + np.clip((steps - 14) / 5, 0, 1)
-    plain, sticky = quantize(values[:, None], 1, 1)[:, 0], [np.array([[-1.0]])]
-    for value in values:
-        sticky.append(sticky_quantize([[value]], sticky[-1], 1, 1, margin))
-    code, entry = Look("stored level", "#0072B2", glyph="▬"), Look("real value", GREY, glyph="●")
+def _frontier(
+    axes: Any, cells: pd.DataFrame, x: str, y: str, looks: Mapping[str, Look], offset: tuple
+) -> None:
+    """A variant's settings lie on a line that ends at plain retraining. The gains are written at `offset`."""
+    means = values_of(prices(cells))
+    for variant, look in looks.items():
+        own = means.loc[variant].sort_values(x) if variant in means.index else means[:0]
+        axes.plot(own[x], own[y], look.marker, color=look.colour, label=look.label, zorder=3)
+        if len(own) > 1:
+            path = pd.concat([own, means.loc["paper"]])
+            axes.plot(path[x], path[y], color=look.colour, linewidth=1)
+        for setting, row in own.iterrows() if variant == "moves" else ():
+            gain = str(setting).removeprefix("gain=")
+            axes.annotate(
+                gain, (row[x], row[y]), offset, textcoords="offset points", ha="center", color=look.colour
+            )
+    axes.set_xlim(left=-0.04 * means[x].max())
+    label_axes(axes, x, y, _LABELS)
 
-    def panel(axes: Any, levels: np.ndarray) -> None:
-        axes.plot(steps, values, "o", color=entry.colour, markersize=3)
-        axes.step(steps, levels, color=code.colour, where="mid")
-        axes.set(xlabel="Release", ylabel="Value")
 
-    rules = {"Plain rounding": plain, "Sticky rounding": np.ravel(sticky[1:])}
-    panels = {
-        f"{name}, changes: {np.count_nonzero(np.diff(levels))}": partial(panel, levels=levels)
-        for name, levels in rules.items()
-    }
-    caption = (
-        f"Synthetic toy: one entry at 1 bit, over {len(steps)} releases. The margin is {margin:g} of a step."
-    )
+def words_figure(cells: pd.DataFrame) -> Html:
+    """`cells`, here and below, are `update_cells`."""
+    looks = _looks("frozen", "moves", "counts", "paper")
     return figure(
-        panels, caption, "A noisy value near zero, and the level that is stored for it.", [entry, code]
+        facets(cells, ["algorithm"], _frontier, x="flips", y="all", looks=looks, offset=(7, -15)),
+        "Up and left is better. The numbers are gains. Means over tasks and seeds, on the test split.",
+        "Freshness against flips, for blends at each gain.",
+        looks.values(),
     )
 
 
-def frontier_figure(means: pd.DataFrame, origin: str) -> Html:
-    """Every setting. The line joins those that no other beats on both axes."""
-    family = means["variant"].str.removesuffix("+distill").replace("distill", "paper").map(remedy_name)
-    shown = means.assign(family=family)
-    styles = _remedy_looks(family)
-
-    def panel(axes: Any, y: str) -> None:
-        points(axes, shown, "disagreement", y, "family", styles, _LABELS)
-        ordered = shown.dropna(subset=y).sort_values(["disagreement", y], ascending=[True, False])
-        best = ordered[ordered[y] > ordered[y].cummax().shift(fill_value=-np.inf)]
-        axes.step(best["disagreement"], best[y], ":", where="post", color=GREY, zorder=1)
-
-    second = "freshness" if means["freshness"].notna().any() else "text_fit"
+def recommender_figure(cells: pd.DataFrame, origin: str) -> Html:
+    looks = _looks("frozen", "moves", "seldom", "reseed", "paper")
+    upper = cells.assign(algorithm=cells["algorithm"].str.upper())
     return figure(
-        {
-            "What it keeps of the update": partial(panel, y=second),
-            "What it keeps of the accuracy": partial(panel, y="quality_new"),
-        },
-        "Each point is one setting on the test split, averaged over tasks and seeds; up and left is better. A colour "
-        f"is a way to make the embedding, with and without distillation on top. {origin}",
-        "Scatter plot against disagreement, with the frontier as a dotted line.",
-        [*styles.values(), Look("frontier", GREY)],
+        facets(upper, ["algorithm"], _frontier, x="churn", y="precision", looks=looks, offset=(-10, 5)),
+        f"Up and left is better. The numbers are gains. Means over updates and seeds, on the test users. {origin}",
+        "Precision against churn, for blends and for retraining less often.",
+        looks.values(),
     )
 
 
-def updates_figure(updates: pd.DataFrame, origin: str) -> Html:
-    shown = updates.assign(variant=updates["variant"].map(remedy_name))
-    styles = _remedy_looks(shown["variant"])
+def planted_figure(cells: pd.DataFrame, gain: float) -> Html:
+    looks = _looks("paper", "moves", "uniform")
+    shown = select(cells, setting=["", f"gain={gain:g}"]).query("variant != 'uniform' or setting != ''")
 
-    def panel(axes: Any, y: str) -> None:
-        lines(axes, shown, "update", y, "variant", styles, log_x=False)
-        axes.set_xticks(sorted(set(shown["update"])))
-        label_axes(axes, "update", y, _LABELS)
-
-    titles = {
-        "disagreement": "Against the last release",
-        "text_fit": "Text fit",
-        "quality_new": "Accuracy",
-    }
-    panels = {title: partial(panel, y=y) for y, title in titles.items()}
-    return figure(
-        panels,
-        f"Successive updates, on the test split. {SPREAD} {origin}",
-        "Line chart over the updates.",
-        styles.values(),
-    )
-
-
-def change_figure(cells: pd.DataFrame, origin: str) -> Html:
-    """`cells` is from `keyed_cells`."""
-    lowest, styles = int(cells["bits"].min()), {}
-    for variant, colour, marker, glyph in (("plain", ORANGE, "s", "■"), ("keyed", BLUE, "o", "●")):
-        styles[variant, True] = Look(f"{variant} draws, 32 bits", colour, marker, glyph=glyph)
-        if lowest < FULL_PRECISION:
-            styles[variant, False] = Look(f"{variant} draws, {bits_label(lowest)}", colour)
-
-    def panel(axes: Any, cells: pd.DataFrame) -> None:
-        axes.set_xlim(cells["change"].min() / 1.3, cells["change"].max() * 1.3)
-        for (variant, is_full), look in styles.items():
-            shown = cells[(cells["bits"] == FULL_PRECISION) == is_full]
-            lines(axes, shown, "change", "disagreement", "variant", {variant: look}, labels=_LABELS)
-        axes.set_ylim(bottom=0)
+    def panel(axes: Any) -> None:
+        lines(axes, shown, "update", "planted", "variant", looks, log_x=False, labels=_LABELS)
+        axes.set(xticks=sorted(set(shown["update"])), ylim=(0, 105))
 
     return figure(
-        facets(cells, ["algorithm"], panel),
-        f"Test disagreement, averaged over the tasks. {SPREAD} {origin}",
-        "Line chart of disagreement against the size of the change, for plain and keyed draws.",
-        styles.values(),
+        {"": panel},
+        f"Words whose meanings were swapped at the first update, at a gain of {gain:g}. {SPREAD}",
+        "Line chart of the swapped words' progress over the updates.",
+        looks.values(),
     )
 
 
-def keyed_table(effects: Mapping[tuple[str, str], Mapping[str, Estimate]], caption: str) -> Html:
-    """`effects` holds a `keyed_effect` for each run and algorithm."""
-    frame = pd.DataFrame(
-        [[e["plain"], e["keyed"], e["ratio"], e["accuracy"]] for e in effects.values()],
-        pd.MultiIndex.from_tuples([(run, name_of(algorithm)) for run, algorithm in effects]),
-        ["Plain (%)", "Keyed (%)", "Keyed / plain", "Accuracy, keyed − plain"],
-    )
-    return estimates_table(frame, dict(zip(frame, (".1f", ".1f", ".2f", "+.1f"), strict=True)), caption)
-
-
-def library_setting(setting: str, base_rate: float) -> str:
-    """A `setting` of the table, as the arguments of the functions in `instability.remedies`."""
-    given = {name: float(value) for name, value in re.findall(r"(\w+)=(\S+)", setting)}
-    return ", ".join(f"{_ARGUMENTS[n]}={v * base_rate if n == 'warm' else v:g}" for n, v in given.items())
-
-
-def _costs_table(priced: pd.DataFrame, names: dict[str, Any], base_rate: float, caption: str) -> Html:
-    """`names` are columns that go first. A cost that no row has is left out."""
-    costs = {key: cost for key, cost in _COSTS.items() if any(pd.notna(e.value) for e in priced[key])}
-    settings = [library_setting(setting, base_rate) for setting in priced["setting"]]
-    columns = names | {label: list(priced[key]) for key, (label, _) in costs.items()} | {"Setting": settings}
-    if not priced["admissible"].all():
-        caption = f"† No setting was accurate and fresh enough on validation data. {caption}"
-    return estimates_table(pd.DataFrame(columns, priced.index), dict(costs.values()), caption)
-
-
-def _marked_names(priced: pd.DataFrame) -> list[str]:
-    return [remedy_name(variant) + " †" * (not passed) for variant, passed in priced["admissible"].items()]
-
-
-def prices_table(priced: pd.DataFrame, base_rate: float, origin: str) -> Html:
-    """`priced` is from `prices`."""
-    shown = priced.iloc[np.argsort([-found.value for found in priced["disagreement"]], kind="stable")]
-    caption = (
-        "Each remedy at the setting chosen on validation data, scored on the test split. Flips are the mean over the "
-        "updates. Freshness in percent, and accuracy in points over the protocol's, are after the last. "
-        f"Small figures are 95% intervals over seeds. {origin}"
-    )
-    return _costs_table(shown.set_axis(_marked_names(shown)), {}, base_rate, caption)
-
-
-def advice_table(priced: Mapping[int, pd.DataFrame], base_rate: float, origin: str) -> Html:
-    """`priced` holds `prices` for each precision."""
-    keys = [
-        (bits, variant)
-        for bits in reversed([*priced])
-        for variant in _SITUATIONS
-        if variant in priced[bits].index
+def prices_table(groups: Mapping[str, pd.DataFrame], caption: str) -> Html:
+    """`groups` are titled rows of `chosen_prices`."""
+    priced = pd.concat(groups)
+    names = [
+        f"{title}: {_name(variant)} ({row.setting})".removesuffix(" ()") + ("" if row.passes else " †")
+        for (title, variant), row in zip(priced.index, priced.itertuples(), strict=True)
     ]
-    shown = pd.concat([priced[bits].loc[[variant]] for bits, variant in keys])
-    rows = pd.MultiIndex.from_tuples([(bits_label(bits), _SITUATIONS[variant]) for bits, variant in keys])
-    caption = f"When each remedy fits, and its costs as in the tables above. {origin}"
-    return _costs_table(shown.set_axis(rows), {"Use": _marked_names(shown)}, base_rate, caption)
+    columns = {
+        label: [Estimate(found.value) if found.high - found.low < 1e-9 else found for found in priced[key]]
+        for key, (label, _) in _COLUMNS.items()
+        if key in priced
+    }
+    specs = {label: spec for label, spec in _COLUMNS.values() if label in columns}
+    notes = (
+        "Accuracy is in points over plain retraining's, and the next columns in percent. Small figures are 95% "
+        "intervals over seeds. † Not accurate and fresh enough on validation data."
+    )
+    return estimates_table(pd.DataFrame(columns, names), specs, f"{caption} {notes}")
+
+
+def change_figure(cells: pd.DataFrame) -> Html:
+    """`cells` is from `keyed_cells`."""
+    looks = _looks("plain", "keyed")
+    drawn = {"x": "change", "y": "disagreement", "hue": "variant", "looks": looks, "labels": _LABELS}
+    return figure(
+        facets(cells.assign(bits=cells["bits"].map(bits_label)), ["bits", "algorithm"], lines, **drawn),
+        f"Test disagreement, averaged over the tasks. {SPREAD}",
+        "Line chart of disagreement against the size of the change, for plain and keyed draws.",
+        looks.values(),
+    )

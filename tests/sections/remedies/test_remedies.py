@@ -1,3 +1,6 @@
+import hashlib
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,18 +9,18 @@ import instability as ins
 import synthetic
 from instability.jobs.parts import committed_keys
 from instability.remedies import distillation_targets, sticky_quantize, warm_start
-from instability.table import select
 from instability_sections.remedies.analysis import (
     choose_settings,
-    first_update,
-    freshness,
+    chosen_prices,
     prices,
     update_cells,
-    winner,
+    values_of,
 )
-from instability_sections.remedies.figures import library_setting
+from instability_sections.remedies.data import MOVIELENS, read_histories
 from instability_sections.remedies.models import make_cloze
-from instability_sections.remedies.protocol.releases import Releases
+from instability_sections.remedies.protocol import recommender
+from instability_sections.remedies.protocol.releases import Releases, settled
+from instability_sections.remedies.protocol.shipping import Remedy, releases_of
 from instability_sections.words.protocol.embeddings import WordJobs
 
 
@@ -75,30 +78,50 @@ def test_a_warm_start_stays_closer_than_a_retraining(tiny, tiny_study, with_outp
 
 def test_text_fit_tells_a_good_embedding_from_noise():
     words = [synthetic.word(topic, rank) for rank in range(80) for topic in range(4)]
-    cloze = make_cloze(map(str.split, synthetic.corpus_text(300).splitlines()), words, 5000)
+    cloze = make_cloze(map(str.split, synthetic.corpus_text(300).splitlines()), words, 5000, np.arange(320))
     assert cloze.wins(np.tile(np.eye(4), (80, 1))).mean() > 0.65
     assert cloze.wins(np.random.default_rng(0).standard_normal((320, 8))).mean() == pytest.approx(
         0.5, abs=0.04
     )
 
 
-def test_freshness_is_a_share_of_a_real_gain():
-    frozen = np.random.default_rng(0).random(1000)
-    assert freshness(frozen + 0.05, frozen, frozen + 0.2)["freshness"] == pytest.approx(25)
-    assert "freshness" not in freshness(frozen, frozen, frozen[::-1])
+def test_freshness_is_a_share_of_a_gain_that_every_seed_sees():
+    fits = {"frozen": [(70, 70), (72, 70)], "paper": [(74, 71), (76, 69)], "moves": [(71, 71), (73, 71)]}
+    rows = [
+        {"variant": variant, "seed": seed, "all": every, "rising": rising}
+        for variant, seeds in fits.items()
+        for seed, (every, rising) in enumerate(seeds)
+    ]
+    cells = pd.DataFrame(rows).assign(setting="", update=1, disagreement=0, quality_new=0, planted=0)
+    found = values_of(prices(cells)).loc["moves", ""]
+    assert found["all"] == pytest.approx(25) and np.isnan(found["rising"])
 
 
 def test_the_choice_prefers_stability_only_among_the_accurate_and_fresh():
-    rows = [("paper", "none", 15, 70, 100), ("sticky", "stale", 1, 70, 10), ("sticky", "good", 9, 69.6, 80)]
-    rows += [("sticky", "mild", 12, 71, 95), ("distill", "wrong", 2, 65, 100), ("frozen", "none", 0, 70, 0)]
-    valid = pd.DataFrame(rows, columns=["variant", "setting", "disagreement", "quality_new", "freshness"])
-    chosen = choose_settings(valid, 0.5, 50)[["variant", "setting", "admissible"]].to_numpy().tolist()
-    assert chosen == [
-        ["sticky", "good", True],
-        ["paper", "none", True],
-        ["distill", "wrong", False],
-        ["frozen", "none", False],
+    rows = [
+        ("moves", "stale", 1, 0, 90, 10),
+        ("moves", "good", 9, -0.4, 80, 60),
+        ("moves", "mild", 12, 1, 95, 95),
     ]
+    rows += [("moves", "wrong", 2, -5, 99, 99), ("warm", "a", 1, 0, 10, 10), ("warm", "b", 5, 0, 40, 40)]
+    valid = pd.DataFrame(rows, columns=["variant", "setting", "flips", "accuracy", "rising", "all"])
+    chosen = choose_settings(valid.set_index(["variant", "setting"]), 0.5, 50)
+    assert chosen.to_dict() == {("moves", "good"): True, ("warm", "b"): False}
+
+
+@pytest.mark.parametrize("remedy", [Remedy("moves", 0.25), Remedy("counts", 0.1), Remedy("reseed")])
+def test_what_is_measured_is_what_release_ships(remedy):
+    random = np.random.default_rng(0)
+    truth, counts = random.normal(size=(2, 200, 8)), list(random.integers(1, 50, (2, 200)))
+    last, new, again = (list(truth + noise * random.normal(size=truth.shape)) for noise in (0.6, 0.3, 0.3))
+    _, (users, items) = releases_of(remedy, [last, new], counts, [again])
+    options = {
+        "moves": {"gain": 0.25},
+        "counts": {"gain": 0.1, "counts": counts},
+        "reseed": {"reseed": again[1]},
+    }
+    made = ins.release(last[1], new[1], queries=(last[0], new[0]), **options[remedy.name])
+    np.testing.assert_allclose([made.queries.vectors, made.embedding.vectors], [users, items], atol=1e-9)
 
 
 def test_a_warm_start_can_add_words(tmp_path):
@@ -108,48 +131,24 @@ def test_a_warm_start_can_add_words(tmp_path):
 
 
 def test_the_experiment_has_its_fixed_points(tiny_study):
-    results = tiny_study().table("remedies")
-    assert results.groupby("bits")["variant"].nunique().to_dict() == {1: 15, 32: 9}
-    table = select(results, split="test", bits=1)
-    assert select(table, variant="frozen", metric=["disagreement", "freshness"])["value"].tolist() == [0] * 10
-    assert select(table, variant="paper", metric="freshness")["value"].tolist() == pytest.approx([100] * 5)
-    changes = first_update(results)[1].set_index("variant")["disagreement"]
-    assert changes["warm+sticky+distill"] < changes["paper"]
-    followed = select(update_cells(results), update=1).set_index("variant")["disagreement"]
-    assert followed.to_dict() == changes.drop("control").to_dict()
-    priced = prices(results, 32, 0.5, 50)
-    assert [priced.loc[name, "freshness"].value for name in ("frozen", "paper")] == pytest.approx([0, 100])
-
-
-def test_there_is_no_winner_where_no_score_sees_a_gain(tiny_study):
-    results = tiny_study().table("remedies")
-    blind = results.assign(value=results["value"].mask(results["metric"] == "fresh_gain_error", 100))
-    assert winner(results, prices(results, 32, 100, 0), 32)
-    priced = prices(blind, 32, 100, 0)
-    assert winner(blind, priced, 32) is None and np.isnan(priced.loc["warm", "freshness"].value)
-
-
-def test_a_setting_is_shown_as_the_library_takes_it():
-    assert library_setting("warm=0.3 sticky=0.75 distill=0.6", 0.05) == "rate=0.015, margin=0.75, weight=0.6"
+    study = tiny_study()
+    results = study.table("remedies")
+    for bits in (1, 32):
+        priced = values_of(
+            chosen_prices(results, study.params, "cbow", bits).drop(columns=["setting", "passes"])
+        )
+        assert priced.loc["frozen", ["flips", "planted"]].tolist() == [0, 0]
+        assert priced.loc["paper", "planted"] > 90
+    steps = values_of(prices(update_cells(results, "releases")))
+    assert steps.loc[("uniform", "gain=0.5"), "planted"] == pytest.approx(100 * (1 - 0.5**4), abs=5)
+    assert steps.loc[("moves", "gain=0.1"), "flips"] < steps.loc[("paper", ""), "flips"]
 
 
 def lines_of(study, job, name="tokens"):
     return set(study.result(job).path(f"{name}.txt").read_text().splitlines())
 
 
-def test_no_release_sees_the_held_out_text(tiny_study, tmp_path):
-    (tmp_path / "old.txt").write_text(synthetic.corpus_text(seed=1))
-    study = tiny_study(old_corpus=str(tmp_path / "old.txt"))
-    releases = Releases(study.params)
-    texts = [releases.text(update) for update in (0, 2, 4)]
-    texts += [cloze.arguments["corpus"] for cloze in releases.held_out(1)["text"].values()]
-    study.run(texts)
-    first, middle, last, valid, test = (lines_of(study, job) for job in texts)
-    assert first & middle and middle & last and not first & last
-    assert not (valid | test) & (first | middle | last) and not valid & test
-
-
-def test_dates_hold_out_new_paragraphs_and_grow_the_vocabulary(tiny_study, tmp_path):
+def test_releases_hold_out_new_paragraphs_and_grow_the_vocabulary(tiny_study, tmp_path):
     """The new date edits each old paragraph a little, and adds some on two topics, one with new words."""
     random, kept = np.random.default_rng(0), synthetic.corpus_text(600).splitlines()
     added = [
@@ -161,14 +160,38 @@ def test_dates_hold_out_new_paragraphs_and_grow_the_vocabulary(tiny_study, tmp_p
             "".join(f'<doc id="{n}">\n{page}\n</doc>\n' for n, page in enumerate(pages))
         )
     study = tiny_study(
-        remedy_dates=[str(tmp_path / name) for name in dates], remedy_share=0.9, remedy_cbow_sample=0
+        remedy_dates=[str(tmp_path / name) for name in dates], remedy_share=0.9, remedy_updates=2
     )
-    priced, releases = prices(study.table("remedies"), 32, 0.5, 50), Releases(study.params)
-    seen, valid, test = (lines_of(study, releases.text(1), name) for name in ("tokens", "valid", "test"))
-    assert valid and test and valid | test < set(added) - seen and not valid & test
-    old, new = (study.result(releases.words(release).vocabulary)["words"] for release in (0, 1))
+    releases = Releases(settled(study.params))
+    first, middle, last = (lines_of(study, releases.text(moment)) for moment in releases.lines["steps"])
+    assert first <= set(kept) and not first & last and middle < first | last
+    assert len(middle & first) == pytest.approx(len(first) / 2, rel=0.2)
+    valid, test = (lines_of(study, releases.snapshots[-1], name) for name in ("valid", "test"))
+    assert valid and test and valid | test < set(added) - last and not valid & test
+    old, new = (study.result(releases.vocabulary(moment))["words"] for moment in releases.lines["dates"])
     assert new[: len(old)] == old and {word[0] for word in new[len(old) :]} == {"e"}
-    assert priced.loc["keyed", "freshness"].value == pytest.approx(100, abs=20)
+
+
+def test_a_recommender_is_judged_on_what_its_users_do_next(tiny_study, tmp_path, monkeypatch):
+    """Synthetic: each user rates 20 of the 30 films of one of four tastes."""
+    random = np.random.default_rng(0)
+    rows = [
+        (user, 100 * (user % 4) + film, time)
+        for user in range(80)
+        for time, film in enumerate(random.permutation(30)[:20])
+    ]
+    path = tmp_path / "ratings.csv"
+    pd.DataFrame(rows[::-1], columns=["userId", "movieId", "timestamp"]).to_csv(path, index=False)
+    assert read_histories(path).query("userId == 0")["movieId"].tolist() == [film for _, film, _ in rows[:20]]
+    own = replace(MOVIELENS, hashes={path.name: hashlib.sha256(path.read_bytes()).hexdigest()})
+    monkeypatch.setattr(recommender, "MOVIELENS", own)
+    study = tiny_study(
+        data=str(tmp_path), recommender_algorithms="als", recommender_dim=4, recommender_updates=2
+    )
+    priced = values_of(prices(update_cells(study.table("recommender"), "recommender")))
+    # Two films come next, among the 12 to 17 of a user's taste that they have not seen.
+    assert priced.loc[("paper", ""), "precision"] == pytest.approx(100 * (2 / 17 + 2 / 12) / 2, abs=3)
+    assert priced.loc[("frozen", ""), "churn"] == 0 < priced.loc[("paper", ""), "churn"]
 
 
 def test_the_reference_remedies_do_not_depend_on_the_word_experiment():
@@ -195,7 +218,10 @@ def test_the_reference_remedies_do_not_depend_on_the_word_experiment():
         "tuning_dim": 50,
     }
     stored, changed = (
-        [each.job.key for each in ins.open_study("reference", **given).plan("keyed", "remedies")]
+        [
+            each.job.key
+            for each in ins.open_study("reference", **given).plan("keyed", "remedies", "recommender")
+        ]
         for given in ({}, changes)
     )
     assert stored == changed and set(stored) <= committed_keys()

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from instability.study.contents import Measurement, grid
 from instability_sections.kge.protocol import GraphJobs
-from instability_sections.remedies.params import KeyedParams
-from instability_sections.remedies.protocol.releases import Releases
-from instability_sections.words.protocol.embeddings import paired
+from instability_sections.remedies.params import KeyedParams, RemedyParams
+from instability_sections.remedies.protocol.releases import settled, snapshot_sources
+from instability_sections.words.protocol.embeddings import WordJobs, paired
+from instability_sections.words.protocol.sentences import SentenceJobs
 
 
 def _measurements(
-    releases: Releases, algorithm: str, seed: int, variant: str, setting: float
+    params: RemedyParams, algorithm: str, seed: int, variant: str, setting: float
 ) -> Iterator[Measurement]:
-    params, dim = releases.params, releases.params.remedy_dim
+    dim = params.remedy_dim
     keys = {"section": "keyed", "algorithm": algorithm, "seed": seed, "dim": dim}
     keys |= {"variant": variant, "setting": setting}
     if algorithm == "transe":
@@ -22,9 +23,11 @@ def _measurements(
             job = GraphJobs(changed).tasks(dim, bits, seed, GraphJobs(params).rate)
             yield Measurement(job, keys | {"bits": bits})
         return
-    words, sentences = releases.words(0, variant), releases.sentences()
+    words, sentences = WordJobs(params.model_copy(update={"draws": variant})), SentenceJobs(WordJobs(params))
+    text, whole = snapshot_sources(params)[0]
     old, new = (
-        words.embedding(releases.first_text(share), algorithm, dim, seed) for share in (1 - setting, 1)
+        words.embedding(words.corpus(text, 0, whole * share), algorithm, dim, seed)
+        for share in (1 - setting, 1)
     )
     for cell in grid(bits=params.remedy_precisions, task=tuple(sentences.tasks)):
         job = sentences.linear(paired(old, new, cell["bits"]), algorithm, cell["task"], seed)
@@ -32,11 +35,10 @@ def _measurements(
 
 
 def plan(params: KeyedParams) -> list[Measurement]:
-    releases = Releases(params)
     cells = grid(
         algorithm=params.keyed_algorithms,
         seed=params.remedy_seeds,
         variant=("plain", "keyed"),
         setting=params.keyed_changes,
     )
-    return [measurement for cell in cells for measurement in _measurements(releases, **cell)]
+    return [measurement for cell in cells for measurement in _measurements(settled(params), **cell)]

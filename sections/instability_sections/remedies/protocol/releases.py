@@ -1,18 +1,19 @@
-"""A line of releases for the remedies: each one's text and vocabulary, and held-out text that shows what it gained."""
+"""A line of releases: each one's text, vocabulary and trainings, and held-out text that shows what they gained."""
 
-from __future__ import annotations
-
-import shutil
-from collections import Counter, defaultdict
+import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from instability.data.corpora import document_place, token_lines, write_tokens
+from instability.data.corpora import DocumentLines, document_place, token_lines, write_tokens
 from instability.data.sources import Source
 from instability.data.splits import HELD_OUT
+from instability.errors import InputError
 from instability.jobs.stages import Cost, Job, Output, Work, planned_once, stage
 from instability.jobs.store import Artifact
 from instability.models.word2vec import frequent_words
@@ -20,32 +21,42 @@ from instability.study.fields import TuningParams
 from instability_sections.kge.params import GraphParams
 from instability_sections.remedies.models import make_cloze
 from instability_sections.remedies.params import RemedyParams
+from instability_sections.remedies.protocol.shipping import other_seed
 from instability_sections.words.data.corpus import corpus_lines, corpus_source
 from instability_sections.words.params import CorpusParams, TaskParams, TrainerParams
 from instability_sections.words.protocol.corpus import TOKENS_FILE, corpus_cost, text_cost
 from instability_sections.words.protocol.embeddings import WordJobs
 from instability_sections.words.protocol.sentences import SentenceJobs
 
-# Of the text that no release sees, this much of the whole corpus at most goes to each held-out half.
-_HELD_OUT_SHARE = 0.15
+_PARAGRAPHS_FILE = "paragraphs.txt"
 # A paragraph is new if less than `_NEW_OVERLAP` of its runs of `_RUN_WORDS` words were in its document before.
-_RUN_WORDS, _NEW_OVERLAP, _WITHHELD_SHARE = 4, 0.2, 1 / 3
-# A word is rising if its frequency has grown by this factor since the first release, or if that release lacks it.
-RISE = 1.5
+_RUN_WORDS, _NEW_OVERLAP = 4, 0.2
+# This share of the new paragraphs is held out, in this many documents at most.
+_WITHHELD_SHARE, _WITHHOLDING_DOCUMENTS = 1 / 3, 50_000
+# A word is rising if its frequency has grown by this factor since the first release.
+_RISE = 1.5
 _SHARED_WITH_DATES = ("tasks", "task_source", "text_column", "label_column", "split_seed")
 
 
-def _cloze_cost(job: Job) -> Cost:
-    return Cost(0.3, 48 * job.arguments["most"])
+def _save_snapshot(lines: DocumentLines, work: Work) -> Output:
+    count = 0
+    with (work.folder / _PARAGRAPHS_FILE).open("w", encoding="utf-8", errors="replace") as out:
+        for document, paragraph in lines:
+            print(document, *paragraph.split(), file=out)
+            count += 1
+    return {"paragraphs": count}
 
 
-@stage("joined corpus", version=1, cost=lambda job: text_cost(sum(p.cost.items for p in job.inputs)))
-def join_corpora(work: Work, parts: list[Artifact]) -> Output:
-    with (work.folder / TOKENS_FILE).open("wb") as out:
-        for part in parts:
-            with part.path(TOKENS_FILE).open("rb") as text:
-                shutil.copyfileobj(text, out)
-    return {"counts": sum((Counter(part["counts"]) for part in parts), Counter())}
+def _paragraphs(snapshot: Artifact) -> DocumentLines:
+    with snapshot.path(_PARAGRAPHS_FILE).open(encoding="utf-8") as stream:
+        yield from (line.rstrip().partition(" ")[::2] for line in stream)
+
+
+@stage("release snapshot", version=1, cost=corpus_cost)
+def read_snapshot(work: Work, text: Source, places: tuple[float, float], seed: int) -> Output:
+    """A document is named by its place."""
+    placed = ((document_place(document, seed), paragraph) for document, paragraph in corpus_lines(text))
+    return _save_snapshot(((str(at), line) for at, line in placed if places[0] <= at < places[1]), work)
 
 
 def _runs(paragraph: str) -> set[int]:
@@ -53,177 +64,176 @@ def _runs(paragraph: str) -> set[int]:
     return set(map(hash, zip(*(words[start:] for start in range(_RUN_WORDS)), strict=False)))
 
 
-@stage("dated corpus", version=1, cost=corpus_cost)
-def prepare_date(
-    work: Work, text: Source, before: Source, places: tuple[float, float], seed: int, lowercase: bool
+@stage("withheld snapshot", version=1, cost=lambda job: job.arguments["snapshot"].cost)
+def withhold(work: Work, snapshot: Artifact, before: Artifact, seed: int, lowercase: bool) -> Output:
+    """A snapshot less some of its new paragraphs, which go to valid.txt or test.txt by their document."""
+    documents = dict.fromkeys(document for document, _ in _paragraphs(snapshot))
+    known = {document: set[int]() for document in islice(documents, _WITHHOLDING_DOCUMENTS)}
+    for document, paragraph in _paragraphs(before):
+        if document in known:
+            known[document] |= _runs(paragraph)
+
+    def is_withheld(document: str, paragraph: str) -> bool:
+        if document not in known or document_place(paragraph, seed + 2) >= _WITHHELD_SHARE:
+            return False
+        runs = _runs(paragraph)
+        return len(runs & known[document]) < _NEW_OVERLAP * len(runs)
+
+    withheld = dict.fromkeys(line for line in _paragraphs(snapshot) if is_withheld(*line))
+    for split, half in zip(HELD_OUT, ((0, 0.5), (0.5, 1)), strict=True):
+        write_tokens(iter(withheld), work.folder / f"{split}.txt", half, seed + 1, lowercase)
+    return _save_snapshot((line for line in _paragraphs(snapshot) if line not in withheld), work)
+
+
+@stage("release corpus", version=1, cost=lambda job: text_cost(job.arguments["later"].cost.items))
+def mix_snapshots(
+    work: Work, earlier: Artifact, later: Artifact, progress: float, seed: int, lowercase: bool
 ) -> Output:
-    """A corpus less some of its new paragraphs, which go to valid.txt or test.txt by their document."""
+    """The text on the way between two snapshots: a share `progress` of the documents are as in the `later` one."""
 
-    def documents(source: Source) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for document, paragraph in corpus_lines(source):
-            if places[0] <= document_place(document, seed) < places[1]:
-                found[document].append(paragraph)
-        return found
+    def taken(snapshot: Artifact, has_turned: bool) -> Iterator[tuple[float, tuple[str, str]]]:
+        for number, line in enumerate(_paragraphs(snapshot)):
+            if (document_place(line[0], seed + 3) < progress) == has_turned:
+                yield number / snapshot["paragraphs"], line
 
-    earlier, files = documents(before), {name: list[tuple[str, str]]() for name in ("tokens", *HELD_OUT)}
-    for document, paragraphs in documents(text).items():
-        known = set[int]().union(*map(_runs, earlier.get(document, ())))
-        half = "valid" if document_place(document, seed + 1) < 0.5 else "test"
-        for paragraph in paragraphs:
-            runs = _runs(paragraph) if document_place(paragraph, seed + 2) < _WITHHELD_SHARE else set()
-            is_withheld = len(runs & known) < _NEW_OVERLAP * len(runs)
-            files[half if is_withheld else "tokens"].append((document, paragraph))
-    counts = {
-        name: write_tokens(iter(lines), work.folder / f"{name}.txt", (0, 1), seed, lowercase)
-        for name, lines in files.items()
-    }
-    return {"counts": counts["tokens"]}
+    lines = (line for _, line in heapq.merge(taken(earlier, False), taken(later, True)))
+    return {"counts": write_tokens(lines, work.folder / TOKENS_FILE, (0, 1), seed, lowercase)}
 
 
-@stage("grown vocabulary", version=1)
-def grow_vocabulary(work: Work, earlier: Artifact, corpus: Artifact, size: int, min_count: int) -> Output:
+@stage("release vocabulary", version=1)
+def grow_vocabulary(
+    work: Work, earlier: Artifact | None, corpus: Artifact, size: int, min_count: int
+) -> Output:
     """The `earlier` words in their rows, and then the others among the `size` most frequent of `corpus`."""
-    frequent = frequent_words(corpus["counts"], min_count)
-    return {"words": list(dict.fromkeys([*earlier["words"], *frequent[:size]]))}
+    counts = corpus["counts"]
+    words = [*(earlier["words"] if earlier else ()), *frequent_words(counts, min_count)[:size]]
+    words = list(dict.fromkeys(words))
+    if len(words) < 2:
+        raise InputError(f"a release has {len(words)} words that occur {min_count} times; use more text")
+    return {"words": words, "counts": np.array([counts.get(word, 0) for word in words])}
 
 
-@stage("cloze", version=1, cost=_cloze_cost)
-def prepare_cloze(work: Work, corpus: Artifact, vocabulary: Artifact, most: int) -> Output:
-    return vars(make_cloze(token_lines(corpus.path(TOKENS_FILE)), vocabulary["words"], most))
-
-
-@stage("dated cloze", version=1, cost=_cloze_cost)
-def prepare_dated_cloze(
-    work: Work,
-    corpora: list[Artifact],
-    vocabularies: list[Artifact],
-    split: str,
-    targets: str,
-    most: int,
+@stage("release cloze", version=1, cost=lambda job: Cost(0.3, 48 * job.arguments["most"]))
+def prepare_cloze(
+    work: Work, text: Artifact, first: Artifact, last: Artifact, split: str, targets: str, most: int
 ) -> Output:
-    """The lists hold the first release's and this one's. `targets` is rising, known (and rising) or overall."""
-    words = vocabularies[1]["words"]
-    first, now = (
-        np.array([counts.get(word, 0) for word in words]) / sum(counts.values())
-        for counts in (corpus["counts"] for corpus in corpora)
-    )
-    known, risen = np.arange(len(words)) < len(vocabularies[0]["words"]), now >= RISE * first
-    wanted = {"rising": risen | ~known, "known": risen & known, "overall": None}[targets]
-    return vars(make_cloze(token_lines(corpora[1].path(f"{split}.txt")), words, most, wanted))
+    """`first` and `last` are vocabularies. The `targets` are all words, or the known ones that rise or do not."""
+    known = len(first["counts"])
+    before, now = (vocabulary["counts"][:known] for vocabulary in (first, last))
+    rising = now / now.sum() >= _RISE * before / before.sum()
+    wanted = {"all": np.ones(len(last["counts"])), "rising": rising, "steady": ~rising}[targets]
+    lines = token_lines(text.path(f"{split}.txt"))
+    return vars(make_cloze(lines, last["words"], most, np.flatnonzero(wanted)))
 
 
-@stage("release sizes", version=1)
-def record_release(work: Work, corpus: Artifact, vocabulary: Artifact) -> Output:
-    return {"tokens": sum(corpus["counts"].values()), "words": len(vocabulary["words"])}
+def settled(given: RemedyParams) -> RemedyParams:
+    """The parameters that the remedies train with. Plain and keyed CBOW use one kernel, and differ in draws alone."""
+    changes = dict[str, Any]()
+    if given.remedy_dates:
+        changes = {
+            name: field.default
+            for group in (CorpusParams, TrainerParams, TaskParams, TuningParams, GraphParams)
+            for name, field in group.own_fields().items()
+            if name not in _SHARED_WITH_DATES
+        }
+        changes |= {"corpus": given.remedy_dates[:1], "old_fraction": 1, "corpus_share": given.remedy_share}
+        changes |= {"vocabulary": given.remedy_vocabulary, "tuning_dim": given.remedy_dim}
+        changes |= {"cbow_rate": given.remedy_cbow_rate, "cbow_sample": given.remedy_cbow_sample}
+    return given.model_copy(update=changes | {"cbow_trainer": "own", "draws": "plain", "kge_draws": "plain"})
+
+
+def snapshot_sources(params: RemedyParams) -> list[tuple[Source, float]]:
+    """Each snapshot's text, and the share of its documents that is used. `params` are `settled`."""
+    if params.remedy_dates:
+        texts = (corpus_source((date,), params.folders, "remedy_dates") for date in params.remedy_dates)
+        return [(text, params.remedy_share) for text in texts]
+    words, share = WordJobs(params), params.corpus_share * params.remedy_share
+    return [(words.old_text, share * params.remedy_first_share), (words.new_text, share)]
+
+
+def evenly(updates: int) -> tuple[Fraction, ...]:
+    """The moments of a line of releases. 0 is the first snapshot's, and 1 the last one's."""
+    return tuple(Fraction(update, updates) for update in range(updates + 1))
 
 
 @dataclass(frozen=True)
 class Releases:
-    """Release 0 is the first, and each update makes another."""
+    """The jobs of a release at any moment of two lines: one at each snapshot, and one in `remedy_updates` steps."""
 
-    given: RemedyParams
+    params: RemedyParams
 
     @cached_property
-    def params(self) -> RemedyParams:
-        """Plain and keyed CBOW use one kernel, so that they differ in their draws alone."""
-        given, changes = self.given, dict[str, Any]()
-        if given.remedy_dates:
-            changes = {
-                name: field.default
-                for group in (CorpusParams, TrainerParams, TaskParams, TuningParams, GraphParams)
-                for name, field in group.own_fields().items()
-                if name not in _SHARED_WITH_DATES
-            }
-            changes |= {
-                "corpus": given.remedy_dates[:1],
-                "old_fraction": 1,
-                "corpus_share": given.remedy_share,
-            }
-            changes |= {"vocabulary": given.remedy_vocabulary, "tuning_dim": given.remedy_dim}
-            changes |= {"cbow_rate": given.remedy_cbow_rate, "cbow_sample": given.remedy_cbow_sample}
-        return given.model_copy(
-            update=changes | {"cbow_trainer": "own", "draws": "plain", "kge_draws": "plain"}
+    def snapshots(self) -> list[Job]:
+        seed = self.params.corpus_seed
+        *earlier, last = (
+            read_snapshot(text=text, places=(0, share), seed=seed)
+            for text, share in snapshot_sources(self.params)
         )
+        return [*earlier, withhold(snapshot=last, before=earlier[-1], **self._reading)]
+
+    @cached_property
+    def lines(self) -> dict[str, tuple[Fraction, ...]]:
+        return {"dates": evenly(len(self.snapshots) - 1), "steps": evenly(self.params.remedy_updates)}
 
     @property
-    def updates(self) -> int:
-        return len(self.given.remedy_dates) - 1 if self.given.remedy_dates else self.given.remedy_updates
+    def _reading(self) -> dict[str, Any]:
+        return {"seed": self.params.corpus_seed, "lowercase": self.params.lowercase}
 
     @planned_once
-    def words(self, release: int = 0, draws: str = "plain") -> WordJobs:
-        """The jobs on a release's vocabulary, which grows if there are dates."""
-        params, grown = self.params, None
-        if release and params.remedy_dates:
-            grown = grow_vocabulary(
-                earlier=self.words(release - 1).vocabulary,
-                corpus=self.text(release),
-                size=params.vocabulary,
-                min_count=params.min_count,
-            )
-        return WordJobs(params.model_copy(update={"draws": draws}), grown)
+    def text(self, moment: Fraction) -> Job:
+        passed, progress = divmod(moment * (len(self.snapshots) - 1), 1)
+        earlier, later = self.snapshots[passed], self.snapshots[passed + (progress > 0)]
+        return mix_snapshots(earlier=earlier, later=later, progress=float(progress), **self._reading)
 
     @planned_once
-    def sentences(self, release: int = 0) -> SentenceJobs:
-        return SentenceJobs(self.words(release))
-
-    def first_text(self, share: float = 1) -> Job:
-        """That share of the first release's documents."""
-        params, words = self.params, self.words()
-        first = 1 if params.remedy_dates else params.remedy_share * params.remedy_first_share
-        return words.corpus(words.old_text, 0, params.corpus_share * first * share)
-
-    @planned_once
-    def text(self, release: int) -> Job:
-        """With no dates, the text grows evenly, and any old snapshot's documents are replaced evenly."""
-        params, words = self.params, self.words()
-        if not release:
-            return self.first_text()
-        if dates := params.remedy_dates[release - 1 : release + 1]:
-            before, text = (corpus_source((date,), params.folders, "remedy_dates") for date in dates)
-            return prepare_date(**{**words.new_corpus.arguments, "text": text, "before": before})
-        last, progress = params.corpus_share * params.remedy_share, release / self.updates
-        first = last * params.remedy_first_share
-        end = first + (last - first) * progress
-        if not params.old_corpus or progress == 1:
-            return words.corpus(words.new_text, 0, end)
-        spans = [
-            (words.new_text, 0, first * progress),
-            (words.old_text, first * progress, first),
-            (words.new_text, first, end),
-        ]
-        return join_corpora(
-            parts=[words.corpus(text, start, stop) for text, start, stop in spans if start < stop]
+    def vocabulary(self, moment: Fraction) -> Job:
+        """It grows through the moments of both lines, so that they share their trainings."""
+        before = [other for line in self.lines.values() for other in line if other < moment]
+        return grow_vocabulary(
+            earlier=self.vocabulary(max(before)) if before else None,
+            corpus=self.text(moment),
+            **self.params.arguments(size="vocabulary", min_count="min_count"),
         )
 
-    def sizes(self, release: int) -> Job:
-        return record_release(corpus=self.text(release), vocabulary=self.words(release).vocabulary)
+    @planned_once
+    def words(self, moment: Fraction, draws: str = "plain") -> WordJobs:
+        return WordJobs(self.params.model_copy(update={"draws": draws}), self.vocabulary(moment))
 
     @planned_once
-    def held_out(self, release: int) -> dict[str, dict[str, Job]]:
-        """Examples that score a release, by the name of the score and then by split. Freshness comes from "text"."""
-        params, words = self.params, self.words()
-        most = params.remedy_text_examples
-        if params.remedy_dates:
-            corpora = [self.text(0), self.text(release)]
-            vocabularies = [words.vocabulary, self.words(release).vocabulary]
-            return {
-                name: {
-                    split: prepare_dated_cloze(
-                        corpora=corpora, vocabularies=vocabularies, split=split, targets=targets, most=most
-                    )
-                    for split in HELD_OUT
-                }
-                for name, targets in {"text": "rising", "known": "known", "overall": "overall"}.items()
-            }
-        width = min((1 - params.remedy_share) / 2, _HELD_OUT_SHARE)
-        edges = [params.corpus_share * (params.remedy_share + half * width) for half in range(3)]
-        halves = {
-            split: words.corpus(words.new_text, *edges[at : at + 2]) for at, split in enumerate(HELD_OUT)
-        }
+    def sentences(self, moment: Fraction) -> SentenceJobs:
+        return SentenceJobs(self.words(moment))
+
+    @cached_property
+    def tuned(self) -> SentenceJobs:
+        """The tasks, whose learning rates every release shares."""
+        return SentenceJobs(WordJobs(self.params))
+
+    @planned_once
+    def trainings(
+        self, line: tuple[Fraction, ...], algorithm: str, seed: int, kind: str = "plain", warm: float = 0
+    ) -> list[Job]:
+        """An embedding for each moment. After the first, a `warm` start goes on from the one before, at that rate.
+
+        `kind` is plain or keyed; reseeded, which has other seeds; or control, which also never gets new text.
+        """
+        params, found = self.params, list[Job]()
+        for number, moment in enumerate(line):
+            changes: dict[str, Any] = {"seed": seed}
+            if kind in ("reseeded", "control"):
+                changes["seed"] = other_seed(seed, number)
+            if number and warm:
+                changes |= {"start": found[-1], "epochs": params.remedy_warm_epochs, "rate": warm}
+            seen = line[0] if kind == "control" else moment
+            words = self.words(seen, "keyed" if kind == "keyed" else "plain")
+            found.append(words.embedding(self.text(seen), algorithm, params.remedy_dim, **changes))
+        return found
+
+    @cached_property
+    def held_out(self) -> dict[str, dict[str, Job]]:
+        """Examples that score the last release, by their targets and then by split."""
+        ends = {"first": self.vocabulary(Fraction(0)), "last": self.vocabulary(Fraction(1))}
+        shared = {"text": self.snapshots[-1], "most": self.params.remedy_text_examples, **ends}
         return {
-            "text": {
-                split: prepare_cloze(corpus=half, vocabulary=words.vocabulary, most=most)
-                for split, half in halves.items()
-            }
+            targets: {split: prepare_cloze(split=split, targets=targets, **shared) for split in HELD_OUT}
+            for targets in ("all", "rising", "steady")
         }

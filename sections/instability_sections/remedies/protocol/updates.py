@@ -1,243 +1,147 @@
-"""Remedies at a fixed memory: every combination on one update, then each one's best setting over them all."""
+"""Remedies on words: what each release flips in the sentence tasks, and how much of the new text it has learnt."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
-from instability import alignment
-from instability.jobs.stages import Cost, Job, Output, Work, planned_once, stage
+from instability.jobs.stages import Cost, Job, Output, Work, stage
 from instability.jobs.store import Artifact
 from instability.models.linear import fit_compiled
-from instability.models.scores import as_rows, held_out_rows
-from instability.quantization import FULL_PRECISION, best_clip, quantize
-from instability.remedies import distillation_targets, sticky_quantize
-from instability.study.contents import Measurement, grid, no_rows
-from instability_sections.remedies.analysis import BASELINES, choose_settings, freshness, remedy_means
-from instability_sections.remedies.models import Cloze
+from instability.models.scores import held_out_rows
+from instability.quantization import FULL_PRECISION
+from instability.remedies import distillation_targets
+from instability.study.contents import Measurement
+from instability_sections.remedies.models import Cloze, planted_progress, with_swaps
 from instability_sections.remedies.params import RemedyParams
-from instability_sections.remedies.protocol.releases import Releases
+from instability_sections.remedies.protocol.releases import Releases, settled
+from instability_sections.remedies.protocol.shipping import Remedy, blends, releases_of, rounded
 from instability_sections.words.protocol.sentences import linear_seconds, rough_dim, sentences_of, training_of
 
 
-@dataclass(frozen=True)
-class Remedy:
-    """How an update is made. Zero turns a remedy off, so the defaults are the paper's protocol.
-
-    `control` is a warm start on the first release's own text: more training, and nothing new.
-    """
-
-    warm: float = 0
-    sticky: float = 0
-    distill: float = 0
-    baseline: str = "paper"
-    keyed: bool = False
-    control: float = 0
-
-    @property
-    def keys(self) -> dict[str, str]:
-        names = ("control", "warm", "sticky", "distill")
-        used = {name: getattr(self, name) for name in names if getattr(self, name)}
-        setting = " ".join(f"{name}={value:g}" for name, value in used.items())
-        return {
-            "variant": "+".join(["keyed"] * self.keyed + [*used]) or self.baseline,
-            "setting": setting or "none",
-        }
-
-    @property
-    def training(self) -> str:
-        """The name of the line of embeddings that it ships."""
-        return (
-            Remedy(self.warm, keyed=self.keyed, control=self.control).keys["setting"] + " keyed" * self.keyed
-        )
+def _cost(job: Job) -> Cost:
+    training, dim = job.arguments["training"], rough_dim(job)
+    tasks = ((name, task) for name, line in job.arguments["tasks"].items() for task in line)
+    return Cost(sum(0.03 + linear_seconds(task, training[name]["epochs"], dim) for name, task in tasks))
 
 
-def shipments(trained: list[Artifact], bits: int, recipe: Remedy) -> Iterator[np.ndarray]:
-    """The quantized embedding that ships after each training, aligned to the one before. New words come last."""
-    vectors = trained[0]["vectors"]
-    clip = best_clip(vectors, bits)
-    yield (shipped := quantize(vectors, bits, clip))
-    for embedding in trained[1:]:
-        new, known = embedding["vectors"], len(vectors)
-        if recipe.baseline == "naive":
-            shipped = quantize(new, bits)
-        elif recipe.baseline != "frozen":
-            vectors = alignment.rotate(new, alignment.rotation(new[:known], to=vectors))
-            last, shipped = shipped, quantize(vectors, bits, clip)
-            if recipe.sticky:
-                shipped[:known] = sticky_quantize(vectors[:known], last, bits, clip, recipe.sticky)
-        yield shipped
+@stage("remedy", version=4, cost=_cost)
+def follow_updates(
+    work: Work,
+    remedy: Remedy,
+    trained: list[Artifact],
+    reseeded: list[Artifact],
+    vocabularies: list[Artifact],
+    held_out: dict[str, dict[str, Artifact]],
+    tasks: dict[str, list[Artifact]],
+    training: dict[str, dict[str, Any]],
+    seed: int,
+    bits: int,
+) -> Output:
+    """The rows of each update. The lists have an entry for each release."""
+    counts = [vocabulary["counts"] for vocabulary in vocabularies]
+
+    def served(*lines: list[np.ndarray]) -> list[np.ndarray]:
+        first, second = ([[vectors] for vectors in line] for line in lines)
+        return list(rounded(remedy, [words for (words,) in releases_of(remedy, first, counts, second)], bits))
+
+    vectors, others = ([each["vectors"] for each in line] for line in (trained, reseeded))
+    releases = served(vectors, others)
+    rows = list(_text_rows(releases, held_out))
+    for name, line in tasks.items():
+        rows += [row | {"task": name} for row in _task_rows(remedy, releases, line, training[name], seed)]
+    if remedy.name != "warm":  # only from scratch do swapped words give swapped rows
+        known = len(vectors[0])
+        planted = served(vectors[:1] + with_swaps(vectors[1:], known), with_swaps(others, known))
+        rows += [
+            {"update": n, "metric": "planted", "value": planted_progress(planted[n], releases[n], known)}
+            for n in range(1, len(releases))
+        ]
+    return {"rows": [remedy.keys(row.pop("update")) | row for row in rows]}
 
 
-def _remedy_cost(job: Job) -> Cost:
-    tasks, training = job.arguments["tasks"], job.arguments["training"]
-    return Cost(
-        sum(
-            linear_seconds(task, training[name]["epochs"], rough_dim(job))
-            for name in tasks
-            for task in tasks[name]
-        )
+def _text_rows(releases: list[np.ndarray], held_out: dict[str, dict[str, Artifact]]) -> Iterator[dict]:
+    for targets, halves in held_out.items():
+        for split, half in halves.items():
+            cloze = Cloze(half["contexts"], half["words"], half["rivals"])
+            for update, release in enumerate(releases[1:], 1) if len(cloze.words) else ():
+                fit = 100 * float(cloze.wins(release).mean())
+                yield {"update": update, "task": targets, "split": split, "metric": "text_fit", "value": fit}
+
+
+def _task_rows(
+    remedy: Remedy, releases: list[np.ndarray], line: list[Artifact], settings: dict[str, Any], seed: int
+) -> Iterator[dict]:
+    """A model on each release, against the one before."""
+    examples, training = training_of(settings, line[0], (seed, seed))
+    labels, splits, logits = line[0]["labels"], line[0]["splits"], list[np.ndarray]()
+    for update, release in enumerate(releases):
+        if update and remedy.weight:
+            targets = distillation_targets(labels, softmax(logits[-1], axis=1), remedy.weight)
+            examples = replace(examples, targets=targets)
+        sentences = sentences_of(line[update])
+        features = sentences.means(release[sentences.rows])
+        logits.append(fit_compiled(features, examples, training).logits(features))
+        if update:
+            for row in held_out_rows(logits[-2].argmax(1), logits[-1].argmax(1), labels, splits):
+                if row["metric"] != "quality_old":
+                    yield row | {"update": update}
+
+
+def remedies_of(params: RemedyParams, bits: int) -> list[Remedy]:
+    """All that is tried for `remedy_algorithm`, from snapshot to snapshot."""
+    rate = getattr(settled(params), f"{params.remedy_algorithm}_rate")
+    warm = [Remedy("warm", rate=round(share * rate, 12)) for share in params.remedy_warm_rates]
+    remedies = [*blends(params.blend_gains), Remedy("keyed"), *warm]
+    if bits == FULL_PRECISION:
+        remedies += [Remedy("distill", weight=weight) for weight in params.remedy_distill_weights]
+        return [*remedies, Remedy("reseed"), *(Remedy("control", gain) for gain in params.blend_gains)]
+    remedies = [remedy for remedy in remedies if remedy.name not in ("uniform", "frozen")]
+    sticky = [replace(remedy, margin=margin) for margin in params.remedy_margins for remedy in remedies]
+    return [Remedy("naive"), Remedy("frozen"), *remedies, *sticky]
+
+
+def follow(
+    releases: Releases, line: tuple[Fraction, ...], remedy: Remedy, algorithm: str, seed: int, bits: int
+) -> Job:
+    tuned = releases.tuned
+    known = [line[0] if remedy.name in ("frozen", "control") else moment for moment in line]
+    kind = remedy.name if remedy.name in ("keyed", "control") else "plain"
+    return follow_updates(
+        remedy=remedy,
+        trained=releases.trainings(line, algorithm, seed, kind, remedy.rate),
+        reseeded=releases.trainings(line, algorithm, seed, "reseeded")[1:] if remedy.name == "reseed" else [],
+        vocabularies=[releases.vocabulary(moment) for moment in known],
+        held_out=releases.held_out,
+        tasks={name: [releases.sentences(moment).tokens(name) for moment in known] for name in tuned.tasks},
+        training={name: tuned.training(algorithm, name) for name in tuned.tasks},
+        seed=seed,
+        bits=bits,
     )
 
 
-@stage("remedy", version=2, batch_over=("recipe",), cost=_remedy_cost)
-def follow_updates(device: str, calls: list[dict[str, Any]]) -> list[Output]:
-    """Rows for each update. A `recipe` is a Remedy, or a choice and the variant whose chosen setting is meant."""
-    call, outputs = calls[0], {}
-    recipes = [
-        given if isinstance(given, Remedy) else Remedy(**given[0]["recipes"][given[1]])
-        for given in (call["recipe"] for call in calls)
-    ]
-
-    def ship(recipe: Remedy) -> list[np.ndarray]:
-        return list(shipments(call["trained"][recipe.training], call["bits"], recipe))
-
-    frozen, fresh = (_wins(ship(recipe), call) for recipe in (Remedy(baseline="frozen"), Remedy()))
-    # Recipes that differ only downstream ship the same.
-    for upstream in dict.fromkeys(replace(recipe, distill=0) for recipe in recipes):
-        shipped, text_rows = ship(upstream), []
-        for (update, name, split), wins in (at := _wins(shipped, call)).items():
-            scores = {f"{name}_fit": 100 * float(wins.mean())}
-            if name == "text":
-                scores = freshness(*(scored[update, name, split] for scored in (at, frozen, fresh)))
-            text_rows += as_rows(scores, update=update, task="held_out_text", split=split)
-        for recipe in (recipe for recipe in recipes if replace(recipe, distill=0) == upstream):
-            rows = [row for name in call["tasks"] for row in _model_rows(shipped, name, call, recipe)]
-            outputs[recipe] = {
-                "rows": [row | recipe.keys for row in rows + text_rows],
-                "recipe": asdict(recipe),
-            }
-    return [outputs[recipe] for recipe in recipes]
-
-
-def _wins(shipped: list[np.ndarray], call: dict[str, Any]) -> dict[tuple[int, str, str], np.ndarray]:
-    return {
-        (update, name, split): Cloze(job["contexts"], job["words"], job["rivals"]).wins(shipped[update])
-        for update, held_out in enumerate(call["held_out"], 1)
-        for name, halves in held_out.items()
-        for split, job in halves.items()
-    }
-
-
-def _model_rows(shipped: list[np.ndarray], name: str, call: dict[str, Any], recipe: Remedy) -> Iterator[dict]:
-    tasks = call["tasks"][name]
-    examples, training = training_of(call["training"][name], tasks[0], (call["seed"], call["seed"]))
-    labels, splits, old = tasks[0]["labels"], tasks[0]["splits"], None
-    for update, release in enumerate(shipped):
-        if old is not None and recipe.distill:
-            examples = replace(
-                examples, targets=distillation_targets(labels, softmax(old, axis=1), recipe.distill)
-            )
-        sentences = sentences_of(tasks[0 if recipe.baseline == "frozen" or recipe.control else update])
-        features = sentences.means(release[sentences.rows])
-        new = fit_compiled(features, examples, training).logits(features)
-        if old is not None:
-            yield from (
-                row | {"task": name, "update": update}
-                for row in held_out_rows(old.argmax(1), new.argmax(1), labels, splits)
-            )
-        old = new
-
-
-@stage("remedy choice", version=2)
-def choose_remedy(work: Work, trials: list[Artifact], accuracy_loss: float, least_freshness: float) -> Output:
-    """Each variant's setting, and the first `recipe` by the rule. It uses validation rows only."""
-    rows = pd.DataFrame([row for trial in trials for row in trial["rows"]])
-    chosen = choose_settings(remedy_means(rows, "valid"), accuracy_loss, least_freshness)
-    tried = {tuple(Remedy(**trial["recipe"]).keys.values()): trial["recipe"] for trial in trials}
-    recipes = {row.variant: tried[row.variant, row.setting] for row in chosen.itertuples()}
-    return {
-        "chosen": chosen[["variant", "setting", "admissible"]].to_dict("records"),
-        "recipes": recipes,
-        "recipe": next(recipe for variant, recipe in recipes.items() if variant not in BASELINES),
-    }
-
-
-@dataclass(frozen=True)
-class RemedyJobs:
-    params: RemedyParams
-
-    @cached_property
-    def releases(self) -> Releases:
-        return Releases(self.params)
-
-    @property
-    def base_rate(self) -> float:
-        """The rate of which a warm start's setting is a share."""
-        return getattr(self.releases.params, f"{self.params.remedy_algorithm}_rate")
-
-    def recipes(self, bits: int) -> list[Remedy]:
-        params = self.params
-        trainings = [Remedy(), Remedy(keyed=True), *(Remedy(warm=rate) for rate in params.remedy_warm_rates)]
-        margins = () if bits == FULL_PRECISION else params.remedy_margins
-        return [Remedy(baseline="naive"), Remedy(baseline="frozen")] + [
-            replace(training, **setting)
-            for training in trainings
-            for setting in grid(sticky=(0, *margins), distill=(0, *params.remedy_distill_weights))
-        ]
-
-    @planned_once
-    def embedding(self, recipe: Remedy, seed: int, release: int) -> Job:
-        params, releases, share = self.params, self.releases, recipe.warm or recipe.control
-        source = 0 if recipe.control else release
-        words = releases.words(source, "keyed" if recipe.keyed else "plain")
-        train = partial(words.embedding, releases.text(source), params.remedy_algorithm, params.remedy_dim)
-        if not (share and release):
-            return train(seed)
-        start = self.embedding(recipe, seed, release - 1)
-        return train(seed, start, epochs=params.remedy_warm_epochs, rate=share * self.base_rate)
-
-    def arguments(self, seed: int, bits: int, updates: int, recipes: list[Remedy]) -> dict[str, Any]:
-        """What `follow_updates` needs for any of `recipes`."""
-        releases, first, numbers = self.releases, self.releases.sentences(), range(updates + 1)
-        trainings = {recipe.training: recipe for recipe in recipes}
-        return {
-            "trained": {name: [self.embedding(r, seed, n) for n in numbers] for name, r in trainings.items()},
-            "held_out": [releases.held_out(number) for number in numbers[1:]],
-            "tasks": {name: [releases.sentences(n).tokens(name) for n in numbers] for name in first.tasks},
-            "training": {name: first.training(self.params.remedy_algorithm, name) for name in first.tasks},
-            "seed": seed,
-            "bits": bits,
-        }
-
-    @planned_once
-    def trials(self, seed: int, bits: int) -> list[Job]:
-        """Every recipe, and the control at each warm start's rate, on the first update."""
-        recipes = self.recipes(bits) + [Remedy(control=rate) for rate in self.params.remedy_warm_rates]
-        arguments = self.arguments(seed, bits, 1, recipes)
-        return [follow_updates(recipe=recipe, **arguments) for recipe in recipes]
-
-    @planned_once
-    def choice_at(self, bits: int) -> Job:
-        params = self.params
-        return choose_remedy(
-            trials=[job for seed in params.remedy_seeds for job in self.trials(seed, bits)],
-            accuracy_loss=params.remedy_accuracy_loss,
-            least_freshness=params.remedy_least_freshness,
-        )
-
-    def successive(self, seed: int, bits: int) -> list[Job]:
-        """Each variant at its chosen setting, over every update."""
-        recipes = self.recipes(bits)
-        arguments = self.arguments(seed, bits, self.releases.updates, recipes)
-        variants = dict.fromkeys(recipe.keys["variant"] for recipe in recipes)
-        return [follow_updates(recipe=(self.choice_at(bits), variant), **arguments) for variant in variants]
-
-
-def _update_rows(artifact: Artifact) -> list[dict]:
-    return [row | {"setting": f"update={row['update']}"} for row in artifact["rows"]]
-
-
 def plan(params: RemedyParams) -> list[Measurement]:
-    jobs = RemedyJobs(params)
-    found = [Measurement(jobs.choice_at(bits), rows=no_rows) for bits in params.remedy_precisions]
-    found += [Measurement(jobs.releases.sizes(n), rows=no_rows) for n in range(jobs.releases.updates + 1)]
-    shared = {"section": "remedies", "algorithm": params.remedy_algorithm, "dim": params.remedy_dim}
-    for keys in grid(seed=params.remedy_seeds, bits=params.remedy_precisions):
-        found += [Measurement(job, shared | keys) for job in jobs.trials(**keys)]
-        found += [Measurement(job, shared | keys, _update_rows) for job in jobs.successive(**keys)]
-    return found
+    """The section "remedies" has a release for each snapshot, and "releases" goes the same way in small steps."""
+    releases, main = Releases(settled(params)), str(params.remedy_algorithm)
+    dates, steps, simple = releases.lines["dates"], releases.lines["steps"], blends(params.blend_gains)
+    trials = [("remedies", dates, main, bits, remedies_of(params, bits)) for bits in params.remedy_precisions]
+    trials += [("remedies", dates, a, FULL_PRECISION, simple) for a in params.blend_algorithms if a != main]
+    trials += [("releases", steps, main, FULL_PRECISION, simple)]
+    return [
+        Measurement(
+            follow(releases, line, remedy, algorithm, seed, bits),
+            {
+                "section": section,
+                "algorithm": algorithm,
+                "dim": params.remedy_dim,
+                "bits": bits,
+                "seed": seed,
+            },
+        )
+        for section, line, algorithm, bits, remedies in trials
+        for seed in params.remedy_seeds
+        for remedy in remedies
+    ]
