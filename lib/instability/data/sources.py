@@ -200,7 +200,7 @@ class UserFiles(Source):
 class UserText(UserFiles):
     """A store may hold what came of reading any legacy encoding as Windows-1252, so the others are in the key."""
 
-    _worth_remembering_bytes = 2**16  # unpacking is far slower than hashing
+    _worth_remembering_bytes = 2**20  # unpacking is far slower than hashing
 
     def _digest(self, path: Path) -> str:
         with open_bytes(path) as stream:

@@ -11,7 +11,9 @@ from instability.table import select
 
 
 def _against_memory(cells: pd.DataFrame, outcome: str, caption: str, **labels: str) -> Html:
-    return line_figure(cells, "memory", outcome, "bits", caption, memory="Memory (bits a vector)", **labels)
+    return line_figure(
+        cells, "memory", outcome, "bits", caption, ("task",), memory="Memory (bits a vector)", **labels
+    )
 
 
 def ranks_figure(links: pd.DataFrame, rank_change: int, origin: str) -> Html:
