@@ -56,7 +56,7 @@ class BertParams(WordParams):
     bert_rates: Rates = (0.003,)
     """AdamW's peak learning rates to choose from, by held-out loss. A single rate skips the search."""
     bert_tuning_width: Count = 32
-    """The width at which the pre-training rate and the linear model's rate are chosen."""
+    """The width at which the linear model's rate is chosen, and without `bert_start` the pre-training rate."""
     bert_start: Annotated[str, PATHS] = ""
     """A published BERT to cut and pre-train further, with its own pieces: `owner/name@revision` or a folder."""
     bert_settling_corpus: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()

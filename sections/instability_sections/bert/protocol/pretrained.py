@@ -288,11 +288,11 @@ class BertJobs:
         names = ("layers", "length", "dropout", "batch", "masked", "attention", "bfloat16")
         return self.params.arguments(**{name: f"bert_{name}" for name in names})
 
-    @cached_property
-    def rate(self) -> Job | float:
+    def rate(self, dim: int) -> Job | float:
+        """A cut network has its own: a rate that mends a narrow one undoes what a wide one has kept."""
         params, old, width = self.params, self.words.old_corpus, self.params.bert_tuning_width
         if params.bert_start:
-            return tuned_rate(params.bert_rates, [0], lambda rate, _: self.settled(width, rate, rounds=1))
+            return tuned_rate(params.bert_rates, [0], lambda rate, _: self.settled(dim, rate, rounds=1))
         return tuned_rate(
             params.bert_rates, params.tuning_seeds, lambda rate, seed: self.bert(old, width, seed, rate)
         )
@@ -314,7 +314,7 @@ class BertJobs:
         )
 
     def bert(self, corpus: Job, dim: int, seed: int, rate: Job | float | None = None) -> Job:
-        params, rate = self.params, rate or self.rate
+        params, rate = self.params, rate or self.rate(dim)
         start = {"start": self.settled(dim, rate, params.bert_settling_rounds)} if params.bert_start else {}
         return self._network(corpus, dim=dim, seed=seed, rate=rate, steps=params.bert_steps, **start)
 
