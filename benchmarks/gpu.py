@@ -9,6 +9,7 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,7 +23,13 @@ from instability.measures.eigenspace import prepare_anchors
 from instability.measures.pair import Pair
 from instability.models.bags import look_up
 from instability.models.linear import Examples, Training, fit_compiled
-from instability_sections.theory import models as proposition
+
+# Only the sections' models run here. Their __init__ files declare the study, which needs packages that the image lacks.
+for declaration in Path(__file__).parents[1].glob("sections/instability_sections/*/__init__.py"):
+    section = ModuleType(f"instability_sections.{declaration.parent.name}")
+    section.__path__ = [str(declaration.parent)]
+    sys.modules[section.__name__] = section
+
 
 # Each check takes torch's device, or None for the CPU's own path, and a size where 1 is the whole.
 
@@ -87,6 +94,8 @@ def tagger(device, size):
 
 
 def theory(device, size):
+    from instability_sections.theory import models as proposition
+
     x, y = pair(scaled(2500, size), scaled(200, size))
     labels = proposition.draw_labels(
         **vars(prepare_anchors((x, y))), alpha=3, draws=scaled(1000, size), seed=0

@@ -1,5 +1,6 @@
 """What a verdict rests on: intervals that hold their level, subgroups that agree, and models that learnt."""
 
+import html
 from itertools import product
 
 import numpy as np
@@ -176,7 +177,9 @@ def test_a_verdict_must_survive_its_subgroups(slopes, verdict, rests_on, fails_f
 
 
 def test_a_claim_that_holds_in_part_says_where_and_names_its_cut():
-    shown = claims_table({"Run": [planted("-1 * (bits == 1)")]}, "").markup.replace("\u00a0", " ")
+    shown = html.unescape(claims_table({"Run": [planted("-1 * (bits == 1)")]}, "").markup).replace(
+        "\u00a0", " "
+    )
     assert (
         "Holds in part<small>−0.33 (−0.38 to −0.28)\nHolds for: a, b, x, y, z, 1 bit\nRests on: 1 bit<"
         in shown
