@@ -63,17 +63,17 @@ retrained_models:
 retrained_tasks: [mr, subj]
 retrained_seeds: [0, 1, 2, 3, 4]
 
-# Sized for 3 core-hours. With plain attention, the loss stays near that of the pieces' frequencies.
-bert_widths: [32, 64, 128]
+# Continued pre-training. Each width's rate is chosen by held-out loss, and the rule for settling was fixed before any disagreement was seen.
+bert_start: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
+bert_settling_corpus: wikipedia-2015-large
+bert_widths: [192, 384, 768]
 bert_seeds: [0, 1, 2]
-bert_tuning_width: 64
-bert_attention: local
+bert_tuning_width: 384
 bert_corpus_share: 0.25
-bert_pieces: 8000
-bert_batch: 32
-bert_masked: 0.3
-bert_steps: 4000
-bert_rates: [0.001, 0.003]
+bert_length: 64
+bert_steps: 250
+bert_bfloat16: true
+bert_rates: [0.0001, 0.0003, 0.001]
 bert_swap: [sentence-transformers/all-MiniLM-L6-v2, sentence-transformers/all-MiniLM-L12-v2]
 
 floor_dims: [25, 50, 100, 400]

@@ -25,9 +25,11 @@ from instability_sections.study import WholeStudy
 from instability_sections.words.protocol.embeddings import WordJobs
 
 
-def planned_parts(study, by=("algorithm", "seed")):
+def planned_parts(study):
     planned = defaultdict(list)
     for experiment in study.contents.experiments_of(study.contents.chapters):
+        # A width's seeds share its settled start, which is not stored.
+        by = ("dim",) if experiment == "bert" else ("algorithm", "seed")
         for each in study.plan(experiment):
             labels = [each.keys[key] for key in by if key in each.keys]
             name = "-".join(dict.fromkeys(map(str, [study.contents.part_of(experiment), *labels])))
@@ -105,14 +107,13 @@ def main():
     parser.add_argument("--list", action="store_true", help="only say which parts are committed")
     parser.add_argument("--check", action="store_true", help="recompute committed parts, and compare")
     parser.add_argument("--next", action="store_true", help="work on results/next")
-    parser.add_argument("--by", nargs="+", default=["algorithm", "seed"], help="the keys that split parts")
     for key in ("data", "cache", "jobs"):
         parser.add_argument(f"--{key}", help="as for `instability sweep`")
     options = parser.parse_args()
     folder = parts.parts_folder().with_name("next") if options.next else parts.parts_folder()
     given = {key: value for key in ("data", "cache", "jobs") if (value := getattr(options, key))}
     study = WholeStudy(load_params(folder / "reference.yml" if options.next else "reference", given))
-    planned = planned_parts(study, options.by)
+    planned = planned_parts(study)
     saved = {part.name for part in parts.committed(folder)}
     keys = parts.committed_keys(folder) | parts.committed_keys()
     for name in dict.fromkeys(

@@ -6,19 +6,6 @@ profile: reference
 # python results/run.py --next kge
 kge_model: authors
 
-# python results/run.py --next bert --by dim: a width's seeds share its settled start, which is not stored.
-bert_start: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
-bert_settling_corpus: wikipedia-2015-large
-bert_widths: [192, 384, 768]
-bert_tuning_width: 384
-bert_attention: plain
-bert_length: 64
-bert_batch: 16
-bert_masked: 0.15
-bert_steps: 250
-bert_bfloat16: true
-bert_rates: [0.0001, 0.0003, 0.001]
-
 # python results/run.py --next retrained-pythia-410m
 retrained_models:
   - EleutherAI/pythia-70m@a39f36b100fe8a5377810d56c3f4789b9c53ac42

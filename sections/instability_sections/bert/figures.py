@@ -53,6 +53,23 @@ def baseline_figure(results: pd.DataFrame, origin: str) -> Html:
     )
 
 
+def settling_table(results: pd.DataFrame, origin: str) -> Html:
+    """Each width's held-out loss, from the cut to the end of its pairs' own training."""
+    settling = select(results, metric="settling_loss").astype({"setting": int}).sort_values("setting")
+    widths = settling.groupby("dim")
+    falls = select(results, metric=["held_out_fall_old", "held_out_fall_new"]).groupby("dim")["value"].mean()
+    shown = {
+        "Loss when cut": widths["value"].first(),
+        "Rounds of settling": widths["setting"].last().astype(str),
+        "Loss when settled": widths["value"].last(),
+        "Fall on a side's own text": falls,
+    }
+    caption = (
+        f"Held-out loss, in nats a piece. The last column is the mean over both sides and all seeds. {origin}"
+    )
+    return table(pd.DataFrame(shown).rename(index="width {}".format), caption)
+
+
 def by_task(values: pd.Series, spec: str = ".1f") -> list[str]:
     """ "12.0 on MR", for each task in the index."""
     return [f"{number(value, spec)} on {name_of(task)}" for task, value in values.items()]

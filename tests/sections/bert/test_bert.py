@@ -2,12 +2,14 @@ import gzip
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import synthetic
 from instability.errors import InputError
 from instability.table import select
+from instability_sections.bert.claims import settling_fault
 from instability_sections.bert.models import network as bert
 from instability_sections.bert.models.published import cut_bert, published_pieces
 from instability_sections.bert.models.wordpiece import CLS, MASK, SEP, learn_pieces, piece_encoder
@@ -166,3 +168,25 @@ def test_a_pair_branches_from_a_start_that_has_settled(tiny, tiny_study, publish
     (tmp_path / "copy.gz").write_bytes(gzip.compress((tiny.parent / "corpus.txt").read_bytes()))
     same = tiny_study(**settings, old_corpus=str(tmp_path / "copy.gz")).table("bert")
     assert select(same, metric="disagreement")["value"].tolist() == [0] * 4
+
+
+def test_width_is_not_judged_while_one_width_still_learns_faster():
+    def fault(narrow, wide):
+        return settling_fault(
+            pd.DataFrame({"metric": "held_out_fall_new", "dim": [16, 64], "value": [narrow, wide]})
+        )
+
+    assert "0.50 at width 16" in fault(0.5, 0.05)
+    assert fault(0.5, 0.45) == ""
+
+
+def test_bfloat16_rounds_the_products_and_not_the_output():
+    ids = torch.tensor(np.random.default_rng(0).integers(50, size=(4, 8)))
+    exact, rounded = (
+        bert.new_bert(50, 64, 2, 8, 0, seed=0, device="cpu", bfloat16=choice)
+        .bert(input_ids=ids)
+        .last_hidden_state
+        for choice in (False, True)
+    )
+    assert rounded.dtype == torch.float32
+    assert 0 < (rounded - exact).norm() / exact.norm() < 0.01
