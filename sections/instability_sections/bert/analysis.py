@@ -1,9 +1,10 @@
-"""The pre-training's loss curves."""
+"""The pre-training's losses."""
 
 import pandas as pd
 
 from instability.study.contents import grid
 from instability.study.study import Study
+from instability.table import select
 from instability_sections.bert.params import BertParams
 from instability_sections.bert.protocol.pretrained import BertJobs
 
@@ -18,3 +19,8 @@ def bert_curves(study: Study[BertParams]) -> pd.DataFrame:
         for step, loss in study.result(jobs.losses(**keys))[side]
     ]
     return pd.DataFrame(rows)
+
+
+def held_out_falls(table: pd.DataFrame) -> pd.Series:
+    """By width, how far a side's own text lowers its held-out loss: the mean over both sides and all seeds."""
+    return select(table, metric=["held_out_fall_old", "held_out_fall_new"]).groupby("dim")["value"].mean()

@@ -10,7 +10,7 @@ from instability.stats.fits import doubling_slope
 from instability.stats.learning import learning_fault, validation_quality
 from instability.stats.trends import steadied
 from instability.stats.verdicts import Claim, subgroups
-from instability.table import select
+from instability_sections.bert.analysis import held_out_falls
 from instability_sections.words.claims import sentence_fault
 
 # Of the way from an untrained network to a perfect score.
@@ -30,7 +30,7 @@ def bert_fault(table: pd.DataFrame) -> str:
 
 def settling_fault(table: pd.DataFrame) -> str:
     """Why cut networks cannot speak to width: some had more left to learn than others when their pairs branched."""
-    falls = select(table, metric=["held_out_fall_old", "held_out_fall_new"]).groupby("dim")["value"].mean()
+    falls = held_out_falls(table)
     if falls.empty or falls.max() - falls.min() <= MOST_UNEVEN_FALL:
         return ""
     return (

@@ -14,6 +14,7 @@ from instability.plot.trends import SPREAD
 from instability.stats.cells import outcomes
 from instability.stats.fits import doubling_slope
 from instability.table import select
+from instability_sections.bert.analysis import held_out_falls
 
 
 def pretraining_figure(curves: pd.DataFrame, guessing: float, origin: str) -> Html:
@@ -57,12 +58,11 @@ def settling_table(results: pd.DataFrame, origin: str) -> Html:
     """Each width's held-out loss, from the cut to the end of its pairs' own training."""
     settling = select(results, metric="settling_loss").astype({"setting": int}).sort_values("setting")
     widths = settling.groupby("dim")
-    falls = select(results, metric=["held_out_fall_old", "held_out_fall_new"]).groupby("dim")["value"].mean()
     shown = {
         "Loss when cut": widths["value"].first(),
         "Rounds of settling": widths["setting"].last().astype(str),
         "Loss when settled": widths["value"].last(),
-        "Fall on a side's own text": falls,
+        "Fall on a side's own text": held_out_falls(results),
     }
     caption = (
         f"Held-out loss, in nats a piece. The last column is the mean over both sides and all seeds. {origin}"
