@@ -1,29 +1,27 @@
 format: jb-book
 root: index
 parts:
-  - caption: Word embeddings
+  - caption: The paper, tested
     chapters:
-      - file: tradeoff
-      - file: theory
-      - file: measures
-      - file: selection
-      - file: authors
-  - caption: Beyond word embeddings
+      - { file: tradeoff, title: The tradeoff }
+      - { file: theory, title: The theory }
+      - { file: measures, title: Five measures }
+      - { file: selection, title: Choosing a size }
+      - { file: kge, title: Knowledge graphs }
+      - { file: bert, title: BERT }
+  - caption: Behind the findings
     chapters:
-      - file: kge
-      - file: bert
-  - caption: Pushing on the tradeoff
-    chapters:
-      - file: robustness
-      - file: sensitivity
-      - file: remedies
-  - caption: The label matrix
-    chapters:
-      - file: labels
+      - { file: sensitivity, title: Where flips come from }
+      - { file: robustness, title: Robustness }
+      - { file: authors, title: The authors' data }
   - caption: In practice
     chapters:
-      - file: compare
-      - file: search-results
+      - { file: remedies, title: Remedies }
+      - { file: compare, title: Your own embeddings }
+      - { file: search-results, title: Swapping a search encoder }
+  - caption: A second paper
+    chapters:
+      - { file: labels, title: The label matrix }
   - caption: Guide
     chapters:
       - file: guide/rerunning

@@ -18,7 +18,7 @@ from places import ROOT
 _given_data = os.environ.pop("INSTABILITY_DATA", str(ROOT.parent / "shared" / "data"))
 # Under another name it reaches pytest's workers, and still not the code under test.
 DATA = Path(os.environ.setdefault("DATA_FOR_TESTS", _given_data))
-pytest.register_assert_rewrite("pages", "vector_files")
+pytest.register_assert_rewrite("findings", "pages", "vector_files")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 

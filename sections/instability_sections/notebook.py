@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import Any
 
 import pandas as pd
 
 from instability.jobs.parts import committed_table
 from instability.measures import MEASURES
-from instability.plot.prose import counted
+from instability.plot.page import Html
+from instability.plot.prose import counted, say
 from instability.stats.cells import CELL, outcomes
 from instability.stats.examples import with_counts
 from instability.study.notebook import for_chapter, given_parameters, show_parameters
@@ -20,7 +22,7 @@ from instability_sections.measures.analysis.tuning import tuned_settings, with_t
 from instability_sections.study import WholeStudy
 from instability_sections.words.analysis.inside import corpus_sizes
 
-THIS_RUN, REFERENCE_RUN = "This run", "Reference run"
+THIS_RUN, REFERENCE_RUN = "This run", "Published run"
 
 
 def open_study(namespace: dict[str, Any], chapter: str | None = None) -> WholeStudy:
@@ -30,6 +32,18 @@ def open_study(namespace: dict[str, Any], chapter: str | None = None) -> WholeSt
         study = for_chapter(study, chapter)
         show_parameters(study, namespace, chapter)
     return study
+
+
+def is_published(study: WholeStudy) -> bool:
+    return not load_params("reference").differences(study.params)
+
+
+def whose_run(study: WholeStudy) -> Html:
+    """The one place where a page says what its text and its figures are about."""
+    note = "The text and the figures are of our published run, the reference profile."
+    if not is_published(study):
+        note = f"The text is about our published run, the reference profile. The figures show {study.label}."
+    return Html(f'<p class="ins-run">{escape(note)}</p>', note)
 
 
 @dataclass(frozen=True)
@@ -76,6 +90,41 @@ class Run:
 def new_tokens(run: Run, study: WholeStudy) -> int:
     """The size of a run's new corpus. It goes through `study`'s cache, even for the reference run."""
     return corpus_sizes(WholeStudy(run.params.model_copy(update={"cache": study.params.cache})))["new_tokens"]
+
+
+class Runs(dict[str, Run]):
+    """Runs under the heads of their columns: a reader's own, if there is one, and then the published run."""
+
+    @property
+    def own(self) -> Run:
+        return next(iter(self.values()))
+
+    def having(self, parameter: str) -> tuple[Run, str]:
+        """The run to draw for an experiment that `parameter` turns on, and what its caption must add."""
+        if getattr(self.own.params, parameter):
+            return self.own, ""
+        return self[REFERENCE_RUN], f"From the published run: to train it here, set {parameter}."
+
+
+def runs_of(study: WholeStudy, *experiments: str) -> Runs:
+    """Both runs are read at this run's α, k and `fit_below`, so that one caption is true of both."""
+    params, stored = study.params, load_params("reference")
+    name = REFERENCE_RUN if is_published(study) else THIS_RUN
+    runs = Runs({name: Run(params, sampled_table(study, *experiments))})
+    shared = {name: getattr(params, name) for name in ("alpha", "k", "fit_below", "cache")}
+    reference = stored.model_copy(update=shared)
+    if not reference.differences(params):
+        return runs
+    table = committed_table(*map(study.contents.part_of, experiments))
+    if "measures" in experiments and (params.alpha not in stored.alphas or params.k not in stored.ks):
+        if params.k > stored.largest_k:
+            say(f"The published run is left out: it ranks only {stored.largest_k:,} neighbours.")
+            return runs
+        measured = WholeStudy(reference).table("measures")
+        table = pd.concat([table, measured], ignore_index=True).drop_duplicates(KEYS)
+    blocks = [block_rows(held, name) for name in experiments if (held := stored_reference(study, name))]
+    runs[REFERENCE_RUN] = Run(reference, pd.concat([with_counts(table), *blocks], ignore_index=True))
+    return runs
 
 
 def beside_reference(study: WholeStudy, *experiments: str) -> tuple[dict[str, Run], str]:

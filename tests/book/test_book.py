@@ -238,7 +238,7 @@ def test_the_rank_slider_moves_its_markers(book, page):
 def test_the_opening_page_sets_this_run_beside_the_reference_run_and_the_paper(book, page):
     visit(page, book, "index")
     heads = page.locator("#which-claims-hold .ins-table").first.locator("th").all_inner_texts()
-    assert heads == ["Claim", "The paper", "This run", "Reference run"]
+    assert heads == ["Claim", "The paper", "This run", "Published run"]
 
 
 def test_a_git_install_builds_one_chapter(book, repository, tiny, tmp_path):
