@@ -61,23 +61,40 @@ def check_page(page, book, name, width, scheme):
         assert stacked.evaluate("table => table.scrollWidth") <= width
     if name in map(CONTENTS.page_of, CONTENTS.chapters):
         assert page.locator("article figure").count()
-    assert page.evaluate("'Plotly' in window") == (name == "tradeoff")
+    plots = page.locator(".plotly-graph-div").all()
+    assert page.evaluate("'Plotly' in window") == bool(plots)
+    for plot in plots:
+        check_plot(plot)
     if name == "tradeoff":
         check_walk(page)
     if name == "theory":
         assert page.locator("article .math").count() > 20
 
 
-def check_walk(page):
-    """The plotly figure has a point for each size, and another algorithm's button moves them."""
-    points = page.locator(".js-plotly-plot .scatterlayer .point")
-    expect(points.first).to_be_visible()
-    sizes = page.locator(".js-plotly-plot").evaluate(
-        "plot => plot.data.filter(t => t.visible).flatMap(t => t.text)"
+def check_plot(plot):
+    """A plotly figure has drawn its marks, at the height that it asks for and as wide as its place."""
+    expect(plot.locator(".cartesianlayer .trace path, .heatmaplayer image").first).to_be_attached()
+    expect(plot.locator(".main-svg").first).to_be_visible()
+    plot.page.wait_for_function(
+        """plot => {
+            const drawn = plot.querySelector(".main-svg").getBoundingClientRect();
+            const place = plot.getBoundingClientRect();
+            return drawn.height > 200 && place.height >= drawn.height && Math.abs(place.width - drawn.width) < 20;
+        }""",
+        arg=plot.element_handle(),
     )
+
+
+def check_walk(page):
+    """The figure of the grid has a point for each size, and another algorithm's button moves them."""
+    legend = page.locator(".legendtext", has_text=re.compile(r"^dimension \d"))
+    plot = page.locator(".js-plotly-plot", has=legend).filter(has=page.locator(".updatemenu-button")).first
+    points = plot.locator(".scatterlayer .point")
+    expect(points.first).to_be_visible()
+    sizes = plot.evaluate("plot => plot.data.filter(t => t.visible).flatMap(t => t.text)")
     expect(points).to_have_count(len(set(sizes)))
     before = points.first.get_attribute("transform")
-    page.locator(".updatemenu-button").last.click()
+    plot.locator(".updatemenu-button").last.click()
     expect(points.first).not_to_have_attribute("transform", before)
 
 

@@ -1,28 +1,17 @@
 """The grid as a plotly figure, in which a reader hides lines and points at sizes."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from instability.plot.names import name_of
-from instability.plot.page import PLOTLY_TYPE, Drawing, captioned, with_numbers
 from instability.plot.panels import facets, points
+from instability.plot.pointable import Plot, pointable
 from instability.plot.style import AXES, looks, size_label
 
-_CONFIG = {"displayModeBar": False, "responsive": True}
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Plot(Drawing):
-    figure: go.Figure
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        return {PLOTLY_TYPE: self.figure.to_dict() | {"config": _CONFIG}, "text/html": self._repr_html_()}
-
-
-def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
+def walk_figure(cells: pd.DataFrame, origin: str = "") -> Plot:
     """Accuracy against disagreement, with a line a dimension through its precisions, and a button an algorithm."""
     means = cells.groupby(["algorithm", "dim", "bits"], as_index=False)[
         ["disagreement", "quality_new"]
@@ -51,18 +40,9 @@ def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
         }
         for algorithm in dict.fromkeys(owners)
     ]
-    axis = {
-        "fixedrange": True,
-        "gridcolor": "#e6e6e6",
-        "automargin": True,
-    }  # so that a swipe scrolls the page
     figure.update_layout(
-        template="none",
-        height=440,
-        dragmode=False,
-        margin={"l": 50, "r": 10, "t": 50, "b": 40},
-        xaxis=axis | {"title": AXES["disagreement"]},
-        yaxis=axis | {"title": AXES["quality_new"]},
+        xaxis_title=AXES["disagreement"],
+        yaxis_title=AXES["quality_new"],
         legend={"orientation": "h", "y": -0.2},
         updatemenus=[
             {
@@ -75,8 +55,7 @@ def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
             }
         ],
     )
-    drawn = figure.to_html(_CONFIG, include_plotlyjs=False, full_html=False, div_id="ins-walk")
-    caption = f"Means over tasks and seeds, on the test split. A larger point has more bits. {origin}"
+    caption = "Means over tasks and seeds, on the test split. A larger point has more bits."
     styles = {dim: replace(look, label=f"dimension {dim}") for dim, look in styles.items()}
     still = facets(
         means,
@@ -88,4 +67,4 @@ def walk_figure(cells: pd.DataFrame, origin: str) -> Plot:
         looks=styles,
         sized_by="bits",
     )
-    return Plot(**vars(with_numbers(captioned(drawn, caption), means, still, styles.values())), figure=figure)
+    return pointable(figure, caption, means, still, styles.values())
