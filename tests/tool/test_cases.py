@@ -84,9 +84,17 @@ def test_a_folder_of_arrow_parts_is_no_encoder(tmp_path):
 def test_vectors_of_a_smaller_scale_do_not_keep_the_old_codes(tmp_path):
     v1, v2, v3 = (CASES / "sticky-rescaled" / f"v{i}.npy" for i in (1, 2, 3))
     ins.choose([(v1, v2)], 32, size=(32, 1), write=tmp_path / "first")
-    report = ins.choose([(v2, v3)], 32, previous=tmp_path / "first", write=tmp_path / "second")
-    assert report["written"]["previous"]["changed_unsticky"] == pytest.approx(42, abs=1)
-    assert report["written"]["previous"]["changed"] > 20
+    files = {"previous": tmp_path / "first", "write": tmp_path / "second"}
+    with pytest.raises(ins.InputError, match="unrelated"):
+        ins.choose([(v2, v3)], 32, **files)
+    assert not files["write"].exists()
+
+    # As short as v3, and at 45 degrees to v2, so that a quarter of the signs change.
+    last, noise = np.load(v2), np.load(v3)
+    related = (last * noise.std() / last.std() + noise) / np.sqrt(2)
+    report = ins.choose([(v2, related)], 32, **files)
+    assert report["written"]["previous"]["changed_unsticky"] == pytest.approx(25, abs=2)
+    assert report["written"]["previous"]["changed"] > 8
     assert "clip value no longer fits" in " ".join(report["notes"])
 
 

@@ -174,11 +174,24 @@ def test_bad_input_is_refused(cause, last, new, options):
         ins.release(last, new, **options)
 
 
-def test_choose_warns_of_following_an_unrelated_release(tmp_path):
-    ins.choose([(LAST, NEW)], 64, write=tmp_path / "first")
-    for newer, is_unrelated in ((trained(2)[0], False), (SHUFFLED, True)):
-        report = ins.choose([(NEW, newer)], 64, previous=tmp_path / "first", write=tmp_path / "second")
-        assert any("leave out --previous" in note for note in report["notes"]) == is_unrelated
+def test_choose_refuses_to_follow_an_unrelated_release(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    ins.choose([(LAST, NEW)], 64, write=first)
+    for old in (NEW, SHUFFLED):
+        with pytest.raises(ins.InputError, match=r"unrelated.*leave out --previous"):
+            ins.choose([(old, SHUFFLED)], 64, previous=first, write=second)
+    assert list(tmp_path.iterdir()) == [first]
+    assert ins.choose([(NEW, trained(2)[0])], 64, previous=first, write=second)["notes"] == []
+
+
+def test_a_release_that_was_cut_short_is_still_related_to_its_source(tmp_path):
+    random = np.random.default_rng(0)
+    old = random.normal(size=(1500, 256))
+    new, newer = (old + 0.1 * random.normal(size=old.shape) for _ in range(2))
+    options = {"size": (2, 1), "derive": "truncate"}
+    ins.choose([(old, new)], 2, write=tmp_path / "first", **options)
+    report = ins.choose([(new, newer)], 2, previous=tmp_path / "first", write=tmp_path / "next", **options)
+    assert report["written"]["previous"]["changed"] < 5
 
 
 @pytest.mark.parametrize("limit", [1, 99])

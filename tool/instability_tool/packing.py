@@ -10,7 +10,7 @@ from instability.errors import InputError
 from instability.models.scores import percent
 from instability.quantization import FULL_PRECISION, STICKY_MARGIN, encode, encode_sticky, quantize
 from instability_tool.packed import Packed
-from instability_tool.release.matching import unrelated
+from instability_tool.release.matching import require_related
 from instability_tool.sides import Shared, Side, slices
 from instability_tool.sizes import Size, clip_sample
 
@@ -85,8 +85,7 @@ def next_release(
         raise InputError(
             f"Too few shared words: {name} and {new.name} have {len(common.words):,}, for dimension {size.dim}."
         )
-    if cause := unrelated(common):
-        notes.append(f"{cause} For another kind of embedding, leave out --previous.")
+    require_related(common, "For another kind of embedding, start a new line: leave out --previous.")
     is_source = _was_made_from(previous, common.old, size.shared.old)
     frame = _next_frame(size, previous, common, is_source, notes)
     codes = _codes(new, frame, bits, clip)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from instability.alignment import rotation_from_cross
 from instability.blending import Update, aligned_together, gain_against_noise
 from instability.data.messages import some
 from instability.embedding import unit_rows
@@ -28,22 +29,23 @@ def _directions(update: Update) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _best_fit(last: np.ndarray, new: np.ndarray) -> float:
-    """The mean cosine under the best rotation."""
-    return float(np.linalg.norm(new.T @ last, "nuc") / len(last))
+    """The mean cosine under the best rotation. It cuts the wider side, whose lost length must not count."""
+    narrow, wide = sorted((last, new), key=lambda x: x.shape[1])
+    return float(np.vdot(narrow, unit_rows(wide @ rotation_from_cross(wide.T @ narrow))) / len(last))
 
 
-def unrelated(pair: Shared) -> str:
-    """Says so if no rotation fits the pair clearly better than it fits shuffled ids."""
+def require_related(pair: Shared, way_out: str) -> None:
+    """Refuses the pair if no rotation fits it clearly better than it fits shuffled ids."""
     if len(pair.words) <= pair.new.dim:  # any two such sets fit
-        return ""
+        return
     last, new = _directions(pair.update)
     fit, chance = _best_fit(last, new), _best_fit(last, np.random.default_rng(SEED).permutation(new))
     if pair.identical or not is_blind(1 - fit, 1 - chance, of_an_overlap=False):
-        return ""
-    return (
+        return
+    raise InputError(
         f"{pair.new.name} is unrelated to {pair.old.name}: after the best rotation, an id's two vectors have a "
         f"mean cosine of {fit:.2f}, and shuffled ids give {chance:.2f}. Check that an id, or a row's number, "
-        "means the same in both."
+        f"means the same in both. {way_out}"
     )
 
 
@@ -61,8 +63,8 @@ def _check(pairs: Sequence[Shared], way_out: str, notes: list[str]) -> None:
             f"needs more than {new.dim}. They have {some(old.words)}, and {some(new.words)}. "
             + " ".join(near_misses(old.words, new.words, (old.name, new.name)))
         )
-    if cause := next(filter(None, map(unrelated, pairs)), ""):
-        raise InputError(f"{cause} {way_out}")
+    for pair in pairs:
+        require_related(pair, way_out)
 
 
 def _at_one_scale(pair: Shared, notes: list[str]) -> Update:
