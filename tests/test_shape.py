@@ -97,7 +97,8 @@ def test_the_tool_knows_nothing_of_the_study():
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_section_has_the_usual_files_and_builds_only_on_earlier_ones(folder):
-    assert {path.stem for path in folder.iterdir()} - {"__pycache__"} <= SECTION_FILES
+    own = {"live"} if folder.name == "overview" else set()
+    assert {path.stem for path in folder.iterdir()} - {"__pycache__"} <= SECTION_FILES | own
     listed = re.findall(r"(\w+)\.SECTION", MODULES[contents.__name__].read_text(encoding="utf-8"))
     allowed = {f"{SECTIONS}.{name}" for name in listed[: listed.index(folder.name) + 1]}
     reached = edges(f"{SECTIONS}.{folder.name}")

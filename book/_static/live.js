@@ -3,7 +3,7 @@
   const data = (name) => JSON.parse(root.querySelector(name).textContent);
   const rows = new Map(data(".ins-words").map((word, row) => [word, row]));
   const typed = root.querySelector("input[type=text]");
-  const token = /n't\b|[\p{L}\p{M}\p{N}]+|'(?:s|re|ve|ll|d|m)\b|\S/gu;
+  const token = /n't\b|[\p{L}\p{M}\p{N}]+|'(?:s|re|ve|ll|d|m)\b/gu; // words, and no punctuation
 
   function answer() {
     const scores = data(".ins-scores");

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from instability.alignment import align
+from instability.data.tokens import tokenize
 from instability.quantization import best_clip, quantize
 from instability.stats.learning import LEAST_SHARE, MOST_LOSS_AT_WIDTH
 from instability_sections.bert.claims import LEAST_PRETRAINING_SHARE
@@ -22,7 +23,12 @@ def word_scores(sample: Sample, bits: int) -> np.ndarray:
 
 
 def sentence_scores(sample: Sample, bits: int, texts: Iterable[str]) -> np.ndarray:
-    return sample.features(word_scores(sample, bits), texts)
+    """Punctuation has vectors too, and is left out: a full stop must not change an answer."""
+    words = (
+        " ".join(token for token in tokenize(text, lowercase=True) if any(map(str.isalnum, token)))
+        for text in texts
+    )
+    return sample.features(word_scores(sample, bits), words)
 
 
 RULE = (
