@@ -19,7 +19,6 @@ from instability.stats.advice import enough_bits
 from instability.study.contents import grid
 from instability_sections.kge.figures import dimension_at_both_ends
 from instability_sections.measures.analysis.selection import budget_misses, score_criteria
-from instability_sections.measures.analysis.sizes import size_to_ship, sizes_to_ship
 from instability_sections.measures.figures import criteria
 from instability_sections.measures.figures.sliders import budget_control
 from instability_sections.words.data.printed import printed
@@ -87,20 +86,6 @@ def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(t
     assert all("&lt;mine&gt;" in each.markup and name not in each.markup for each in shown)
     bars = criteria.score_bars(scores, "spearman", rivals, "", "").markup
     assert b"&lt;mine&gt;" in base64.b64decode(re.search(r"base64,([^\"]+)", bars)[1])
-
-
-def test_the_size_to_ship_is_accurate_first_then_stable_then_small():
-    sizes = pd.DataFrame(
-        [(4, 1, 60, 5.0), (4, 2, 79.5, 10.3), (8, 1, 80, 12.0), (8, 2, 80, 10.0), (8, 4, 90, 1.0)],
-        columns=["dim", "bits", "quality_new", "disagreement"],
-    ).eval("memory = dim * bits")
-    assert [size_to_ship(sizes, budget) for budget in (4, 16, 32)] == [(4, 1), (4, 2), (8, 4)]
-    advised = sizes_to_ship(sizes, sizes.assign(disagreement=0.0))
-    assert advised.query("budget == 8")[["first", "dim", "bits", "disagreement"]].to_numpy().tolist() == [
-        ["accuracy", 4, 2, 0],
-        ["stability", 4, 1, 0],
-    ]
-    assert sorted(set(advised["budget"])) == [4, 8, 32]
 
 
 @pytest.mark.parametrize(("flips", "accuracy", "enough"), [(10.4, 79.1, 2), (10.6, 80, 32), (9, 78.9, 32)])

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from instability.plot.page import Html, figure, table
-from instability.plot.style import BLUE, GREY, Look, size_label
+from instability.plot.page import Html, figure
+from instability.plot.style import BLUE, GREY, Look
 from instability.stats.verdicts import FAILS, IN_PART, Claim
 from instability_sections.overview.live import live_model as live_model
 
@@ -38,29 +38,6 @@ def headline_figure(cells: pd.DataFrame, floors: pd.DataFrame, origin: str) -> H
         "Bar chart of the share of predictions that change after retraining.",
         [Look("retrained on newer text", BLUE, glyph="■"), _FLOOR],
     )
-
-
-def shipping_table(advised: pd.DataFrame, origin: str) -> Html:
-    """`advised` is as `advice.sizes_to_ship` gives it."""
-    texts = advised.assign(
-        size=[size_label(*size) for size in advised[["dim", "bits"]].to_numpy()],
-        cost=[
-            f"{row.disagreement:.1f}% change, {row.quality_new:.1f}% right" for row in advised.itertuples()
-        ],
-    )
-    shown, small = (
-        texts.pivot(index="budget", columns="first", values=column).rename(
-            index="From {:,} bits a word".format, columns="If {} comes first".format
-        )
-        for column in ("size", "cost")
-    )
-    caption = (
-        "What to ship, as dimensions × precision: take the last row that your budget allows. Under each size are the "
-        "test predictions that change after retraining, and the accuracy. Sizes are chosen on validation sentences, "
-        "where accuracies within a point count as equal. "
-        f"All values are means over the algorithms, tasks and seeds. {origin}"
-    )
-    return table(shown, caption, small=small)
 
 
 def what_differs(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str], paper: str) -> str:

@@ -1,11 +1,11 @@
 """The size to ship within a budget. It is chosen on validation results, so that the test split can score it."""
 
-import numpy as np
 import pandas as pd
 
 from instability.stats.advice import NEAR_ACCURACY, NEAR_DISAGREEMENT
 
 SIZE = ["dim", "bits"]
+PRIORITIES = ("accuracy", "stability")
 
 
 def size_means(cells: pd.DataFrame) -> pd.DataFrame:
@@ -13,14 +13,25 @@ def size_means(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.groupby(SIZE, as_index=False).mean(numeric_only=True).astype({"memory": int})
 
 
-def size_to_ship(
-    cells: pd.DataFrame, budget: float, accuracy_margin: float = NEAR_ACCURACY
-) -> tuple[int, int]:
-    """Within `budget`, the most stable dimension and precision among those near the best accuracy."""
+def _accurate(sizes: pd.DataFrame) -> pd.DataFrame:
+    return sizes[sizes["quality_new"] >= sizes["quality_new"].max() - NEAR_ACCURACY]
+
+
+def _stable(sizes: pd.DataFrame) -> pd.DataFrame:
+    return sizes[sizes["disagreement"] <= sizes["disagreement"].min() + NEAR_DISAGREEMENT]
+
+
+def _unbeaten(sizes: pd.DataFrame) -> pd.DataFrame:
+    """Without each size that another betters in stability or accuracy, and at least equals in the other."""
+    costs = sizes[["disagreement", "quality_new"]].to_numpy() * [1, -1]
+    return sizes[[not ((costs <= own).all(axis=1) & (costs < own).any(axis=1)).any() for own in costs]]
+
+
+def size_to_ship(cells: pd.DataFrame, budget: float, first: str = "accuracy") -> tuple[int, int]:
+    """The smallest unbeaten size within `budget` that is near the best in the `first` priority, then in the other."""
     sizes = size_means(cells[cells["memory"] <= budget])
-    accurate = sizes[sizes["quality_new"] >= sizes["quality_new"].max() - accuracy_margin]
-    stable = accurate[accurate["disagreement"] <= accurate["disagreement"].min() + NEAR_DISAGREEMENT]
-    dim, bits = stable.sort_values(["memory", "disagreement"]).iloc[0][SIZE]
+    near = _stable(_accurate(sizes)) if first == "accuracy" else _accurate(_stable(sizes))
+    dim, bits = _unbeaten(near).sort_values(["memory", "disagreement"]).iloc[0][SIZE]
     return int(dim), int(bits)
 
 
@@ -29,14 +40,10 @@ def sizes_to_ship(validation: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
 
     It has each `budget` at which either changes.
     """
-    margins, found = {"accuracy": NEAR_ACCURACY, "stability": np.inf}, dict[tuple, int]()
+    rows, last = [], None
     for budget in sorted(set(validation["memory"])):
-        found.setdefault(
-            tuple(size_to_ship(validation, budget, margin) for margin in margins.values()), budget
-        )
-    rows = [
-        (budget, first, *size)
-        for sizes, budget in found.items()
-        for first, size in zip(margins, sizes, strict=True)
-    ]
+        sizes = {first: size_to_ship(validation, budget, first) for first in PRIORITIES}
+        if sizes != last:
+            rows += [(budget, first, *size) for first, size in sizes.items()]
+        last = sizes
     return pd.DataFrame(rows, columns=["budget", "first", *SIZE]).merge(size_means(test), "left")
