@@ -53,6 +53,10 @@ class Run:
     params: Any
     table: pd.DataFrame
 
+    def sentences(self, split: str = "test") -> pd.DataFrame:
+        """One row a cell and sentence task."""
+        return outcomes(self.table[~self._is_tagging], split)
+
     def measured(self, split: str = "test") -> pd.DataFrame:
         """One row a cell and sentence task, with the five measures at the run's α and k."""
         return with_distances(self.table[~self._is_tagging], split, self.params.alpha, self.params.k)

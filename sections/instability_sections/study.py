@@ -76,9 +76,8 @@ class WholeStudy(Study[MeasureParams]):
         """Disagreement against memory, with a panel for each algorithm. It has `.data` and `.save("x.pdf")`."""
         from instability_sections.words.figures.tradeoff import memory_figure
 
-        table, by = self.table("sentences", "floor"), ("task", "algorithm") if by_task else ("algorithm",)
-        floors = outcomes(table, section="robustness", variant="embedding_seed")
-        return memory_figure(outcomes(table), self.params.fit_below, self.origin, floors, by)
+        by = ("task", "algorithm") if by_task else ("algorithm",)
+        return memory_figure(outcomes(self.table("sentences")), by)
 
     @cached_property
     def origin(self) -> str:

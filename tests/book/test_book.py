@@ -91,6 +91,7 @@ def test_a_page_renders_offline_on_a_phone_in_the_dark(book, page, name):
 
 def test_a_users_text_stays_text(book, page):
     page.goto((book / "html" / "tradeoff.html").as_uri())
+    page.get_by_text("Some sentences that flip").click()
     expect(page.locator("td", has_text="<b>$x$</b>").first).to_be_visible()
 
 
@@ -243,7 +244,7 @@ def papermill(chapter, out, *arguments):
     ("chapter", "arguments", "shown"),
     [
         ("measures", ["-p", "alpha", 2, "-p", "k", 10], "α = 2, k = 10"),
-        ("tradeoff", ["-p", "dims", "4"], "dimensions 4."),
+        ("tradeoff", ["-p", "dims", "4"], "dimension 4 to 4."),
     ],
 )
 def test_papermill_reruns_a_chapter_and_trains_nothing(book, tiny, tmp_path, chapter, arguments, shown):

@@ -22,7 +22,7 @@ from instability_sections.measures.analysis.selection import budget_misses, scor
 from instability_sections.measures.figures import criteria
 from instability_sections.measures.figures.sliders import budget_control
 from instability_sections.words.data.printed import printed
-from instability_sections.words.figures.tradeoff import dimension_table, memory_panel
+from instability_sections.words.figures.tradeoff import dimension_figure, memory_figure
 
 
 def cells(disagreement):
@@ -53,10 +53,10 @@ def test_a_task_keeps_its_look_and_a_users_own_takes_a_free_one():
 
 
 def test_a_pooled_panels_bars_span_the_seeds_and_not_the_tasks():
-    axes = Figure().subplots()
-    memory_panel(axes, cells("seed + 100 * (task == 'b')"))
-    assert axes.lines[0].get_ydata().tolist() == [52.5, 52.5]
-    assert axes.collections[0].get_segments()[0][:, 1].tolist() == [50, 55]
+    drawn = memory_figure(cells("seed + 100 * (task == 'b')")).data
+    assert drawn[["Disagreement (%)", "low", "high"]].drop_duplicates().to_numpy().tolist() == [
+        [52.5, 50, 55]
+    ]
 
 
 def test_opposite_trends_at_two_precisions_are_both_told():
@@ -66,9 +66,10 @@ def test_opposite_trends_at_two_precisions_are_both_told():
 
 
 def test_the_slope_for_dimension_stands_beside_the_authors_at_each_precision():
-    shown = dimension_table(cells("dim * ((bits == 32) - 0.5)"), "").markup
-    rows = re.findall(r"<th>(\d+) bits?</th><td>([^<]+).*?<td>([^<]+)", shown)
-    assert rows == [("1", "−2.00", "−1.18"), ("32", "2.00", "−0.63")]
+    drawn = dimension_figure(cells("dim * ((bits == 32) - 0.5)")).data.query("mark == 'point'")
+    slopes = drawn.set_index(["series", "name"])["Points a doubling of the dimension"].round(2)
+    assert slopes["ours"].to_dict() == {"1 bit": -2, "32 bits": 2}
+    assert slopes["the authors' data"].to_dict() == {"1 bit": -1.18, "32 bits": -0.63}
 
 
 def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(tiny_study):

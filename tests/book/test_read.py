@@ -13,7 +13,7 @@ from instability.jobs import parts
 from instability_sections.contents import load_params
 from instability_sections.measures.analysis.tuning import best_setting, sweep_scores
 from instability_sections.study import WholeStudy
-from pages import PAGES, ROOT, check_page, check_slider, visit
+from pages import PAGES, check_page, check_slider, visit
 
 pytestmark = pytest.mark.slow
 
@@ -46,28 +46,16 @@ def test_a_page_renders_offline(book, page, name, width, scheme):
     check_page(page, book, name, width, scheme)
 
 
-def test_every_claim_has_a_verdict_and_every_sampled_one_an_interval(book, page):
+def test_the_opening_page_has_its_answer_on_a_phones_first_screen_and_a_verdict_for_each_claim(book, page):
+    page.set_viewport_size({"width": 390, "height": 844})
     page.goto((book / "html" / "index.html").as_uri())
-    *sampled, _ = page.locator(CLAIMS).all()
-    verdicts = [text for claims in sampled for text in claims.locator("td:last-child").all_inner_texts()]
-    assert len(verdicts) > 20
+    expect(page.locator("p", has_text="What to do:")).to_be_in_viewport(ratio=1)
+    verdicts = page.locator(f"{CLAIMS} td:last-child").all_inner_texts()
+    assert len(verdicts) == 12
     for text in verdicts:
         assert re.fullmatch(
-            r".\s((Holds|Does not hold|(Holds|Fails) in part|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?"
-            r"(\n(Holds for|Fails for|Rests on): .+)*|Not tested\s.+)",
-            text,
+            r".\s(Holds|Does not hold|(Holds|Fails) in part|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?", text
         )
-
-
-def test_the_readmes_findings_are_the_scorecards(book, page):
-    page.goto((book / "html" / "index.html").as_uri())
-    verdicts = [text.splitlines() for text in page.locator(f"{CLAIMS} td:last-child").all_inner_texts()]
-    scorecard = {value.removesuffix("\u00a0†"): verdict[2:] for verdict, value, *_ in verdicts}
-    rows = re.findall(r"\| (\S+ \(\S+ to \S+\)) \| \**([\w ]+)", (ROOT / "README.md").read_text())
-    assert len(rows) > 5
-    assert [(value, scorecard.get(value)) for value, _ in rows] == [
-        (v, verdict.strip()) for v, verdict in rows
-    ]
 
 
 def test_the_alpha_slider_redraws_the_librarys_values(book, page):
@@ -94,4 +82,4 @@ def test_a_download_runs_on_the_profile_that_its_page_shows(book, tmp_path):
     """test_book.py runs every chapter's download, on a params file."""
     target = tmp_path / "selection.ipynb"
     execute_notebooks({book / "html" / "_sources" / target.name: target}, {}, kernels=1)
-    assert "Ours, the reference profile:" in target.read_text()
+    assert "The text and the figures are of our published run" in target.read_text()

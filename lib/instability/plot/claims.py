@@ -1,4 +1,4 @@
-"""The table of claims and verdicts, and the prose that sums it up."""
+"""The table of claims and verdicts."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -64,10 +64,10 @@ def _name(group: Subgroup) -> str:
     return names.get(group.factor, name_of)(group.level).replace(" ", "\u00a0")
 
 
-def _details(claim: Claim) -> str:
+def _details(claim: Claim, is_brief: bool = False) -> str:
     """The value, and under a verdict that is not clear-cut, a line for each list of subgroups."""
     lines = [estimate_text(claim) + ("\u00a0†" if claim.differs_in_size else "")]
-    if claim.verdict in (UNDECIDED, *IN_PART.values()):
+    if not is_brief and claim.verdict in (UNDECIDED, *IN_PART.values()):
         lists = {"Holds for": claim.where(HOLDS), "Fails for": claim.where(FAILS), "Rests on": claim.rests_on}
         lines += [f"{label}: {', '.join(map(_name, groups))}" for label, groups in lists.items() if groups]
     return "\n".join(lines)
@@ -92,15 +92,18 @@ def _by_subgroup(run: str, claims: Sequence[Claim]) -> str:
     return tables and folded(f"{run}, subgroup by subgroup", Html(tables, run)).markup
 
 
-def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str) -> Html:
-    """Every run lists the same claims."""
+def claims_table(runs: Mapping[str, Sequence[Claim]], caption: str = "", brief: bool = False) -> Html:
+    """Every run lists the same claims. A `brief` table leaves out their subgroups."""
     claims = next(iter(runs.values()))
+    caption = f"Brackets hold 95% intervals. {caption}".strip()
     large = {"Claim": [claim.statement for claim in claims], "The paper": list(map(in_print, claims))}
     small = {"Claim": [claim.quantity for claim in claims], "The paper": [""] * len(claims)}
     for run, judged in runs.items():
         large[run] = [f"{_MARKS[claim.verdict]}\u00a0{claim.verdict.capitalize()}" for claim in judged]
-        small[run] = list(map(_details, judged))
+        small[run] = [_details(claim, brief) for claim in judged]
     if any(claim.differs_in_size for judged in runs.values() for claim in judged):
-        caption = f"† The interval leaves out the paper's value. {caption}"
+        caption += " † The interval leaves out the paper's value."
     shown = table(pd.DataFrame(large), caption, index=False, small=pd.DataFrame(small))
+    if brief:
+        return shown
     return Html(shown.markup + "".join(_by_subgroup(*run) for run in runs.items()), shown.summary)

@@ -32,9 +32,14 @@ def drawn_numbers(panels: Mapping[str, Any], legend: Sequence[Look]) -> pd.DataF
         for mark in marks:
             x, y = mark.pop("x", np.nan), mark.pop("y", np.nan)
             row = {"panel": title, "series": _series(mark.pop("colour"), mark.pop("label", ""), legend)}
-            rows.append(row | mark | {x_label: x_names.get(x, x), y_label: y_names.get(y, y)})
+            rows.append(row | mark | {x_label: _place(x, x_names), y_label: _place(y, y_names)})
     frame = pd.DataFrame(rows)
     return frame[sorted(frame.columns, key=lambda name: name in ("low", "high"))]
+
+
+def _place(value: float, names: Mapping[float, str]) -> float | str:
+    """Marks that share a name stand a little to each side of it."""
+    return names.get(value, names.get(np.round(value), value))
 
 
 def _series(colour: str, label: str, legend: Sequence[Look]) -> str:

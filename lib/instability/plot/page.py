@@ -22,7 +22,7 @@ from instability.table import spreadsheet_text
 H = TypeVar("H", bound="Html")
 
 # By the number of columns: inches on the canvas, and width on the page.
-_PANEL_SIZES = {1: ((4.8, 3.4), "32rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
+_PANEL_SIZES = {1: ((5.2, 3.6), "36rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
 STYLE_BLOCK = re.compile(r'<style class="ins-style">.*?</style>', re.DOTALL)
 
 

@@ -10,7 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from instability.plot.canvas import Panel
 from instability.plot.names import name_of
-from instability.plot.style import AXES, GREY, Look
+from instability.plot.style import AXES, Look
+from instability.stats.resampling import Estimate
 
 # What fits along the narrowest panel's axis.
 _AXIS_CHARACTERS = 22
@@ -70,10 +71,7 @@ def lines(
     log_x: bool = True,
     labels: Mapping[str, str] | None = None,
 ) -> None:
-    """The mean of `y` at each `x`, with a bar from its least to its greatest value: over seeds, as a rule.
-
-    Against memory, the lowest precision's points name their dimensions.
-    """
+    """The mean of `y` at each `x`, with a bar from its least to its greatest value: over seeds, as a rule."""
     for value, look in looks.items():
         summary = cells[cells[hue] == value].groupby(x)[y].agg(["mean", "min", "max"])
         if len(summary):
@@ -84,10 +82,6 @@ def lines(
             axes.vlines(
                 summary.index, summary["min"], summary["max"], color=look.colour, linewidth=0.9, alpha=0.7
             )
-    if (x, hue) == ("memory", "bits") and len(cells) and looks[cells["bits"].min()].colour != GREY:
-        first = cells[cells["bits"] == cells["bits"].min()].groupby([x, "dim"])[y].mean()
-        for (memory, dim), height in first.items():
-            axes.annotate(dim, (memory, height), (3, 3), textcoords="offset points", fontsize=7.5)
     if log_x:
         log_axis(axes.xaxis, cells[x])
     label_axes(axes, x, y, labels)
@@ -115,3 +109,19 @@ def points(
         axes.locator_params(axis="x", nbins=3)
         axes.xaxis.set_major_formatter(FuncFormatter(tick_label))
     label_axes(axes, x, y, labels)
+
+
+def intervals(axes: Any, series: Mapping[Look, Mapping[str, Estimate]], label: str) -> None:
+    """A row for each name, with each series' value and interval, and a line at zero."""
+    names = list(dict.fromkeys(name for estimates in series.values() for name in estimates))
+    shifts = 0.6 * (np.arange(len(series)) - (len(series) - 1) / 2) / len(series)
+    for (look, estimates), shift in zip(series.items(), shifts, strict=True):
+        rows = [names.index(name) + shift for name in estimates]
+        values, lows, highs = (
+            [getattr(e, key) for e in estimates.values()] for key in ("value", "low", "high")
+        )
+        axes.plot(values, rows, look.marker, color=look.colour, label=look.label)
+        axes.hlines(rows, lows, highs, color=look.colour, linewidth=1.2)
+    axes.axvline(0, color="#222222", linewidth=0.8)
+    axes.set(yticks=range(len(names)), yticklabels=names, xlabel=label, ylim=(len(names) - 0.5, -0.5))
+    axes.yaxis.grid(False)

@@ -57,7 +57,7 @@ def bert_claims(table: pd.DataFrame) -> list[Claim]:
 
 def retrained_claims(table: pd.DataFrame) -> list[Claim]:
     """The paper's claim on BERT, put to the retrained language models."""
-    statements = {"retrained": "retrained language models", "retrained_centred": "them once they are centred"}
+    statements = {"retrained": "full-scale language models", "retrained_centred": "centred language models"}
     return [
         steadied(
             f"Precision steadies {what}", outcomes(table, section="bert", variant=variant), "bits"

@@ -7,10 +7,7 @@ SECTION = Section(
     experiments={},
     chapters={
         "scorecard": Chapter(
-            (
-                *("sentences", "measures", "floor", "entities", "theory"),
-                *("kge", "retrained", "bert", "robustness", "labels"),
-            ),
+            ("sentences", "measures", "entities", "theory", "kge", "bert", "labels"),
             page="index",
         )
     },

@@ -7,9 +7,6 @@ import numpy as np
 from instability.alignment import align
 from instability.data.tokens import tokenize
 from instability.quantization import best_clip, quantize
-from instability.stats.learning import LEAST_SHARE, MOST_LOSS_AT_WIDTH
-from instability_sections.bert.claims import LEAST_PRETRAINING_SHARE
-from instability_sections.words.claims import LEAST_F1
 from instability_sections.words.data.sample import Sample
 
 
@@ -29,12 +26,3 @@ def sentence_scores(sample: Sample, bits: int, texts: Iterable[str]) -> np.ndarr
         for text in texts
     )
     return sample.features(word_scores(sample, bits), words)
-
-
-RULE = (
-    "An experiment gets a verdict only if its models learnt. On validation data, at the highest precision and "
-    f"the best dimension, they must get {LEAST_SHARE:.0%} of the way from a trivial answer to a perfect score, on "
-    f"average over tasks, algorithms and seeds. Taggers must reach an F1 of {LEAST_F1}, and BERT must also get "
-    f"{LEAST_PRETRAINING_SHARE:.0%} of the way from an untrained network. The widest model may be at most "
-    f"{MOST_LOSS_AT_WIDTH} points worse than the best."
-)

@@ -1,52 +1,40 @@
-"""The opening page: its figure and its advice."""
+"""The opening page's figure."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from instability.plot.page import Html, figure
-from instability.plot.style import BLUE, GREY, Look
-from instability.stats.verdicts import FAILS, IN_PART, Claim
-from instability_sections.overview.live import live_model as live_model
+from instability.plot.page import Drawing, figure
+from instability.plot.panels import log_axis
+from instability.plot.style import AXES, BLUE, ORANGE, Look, bits_label, size_label
 
-_FLOOR = Look("retrained on the same text with another seed, at 32 bits", GREY, glyph="╌")
-
-
-def _bars(axes: Any, cells: pd.DataFrame, by: str, label: str, floor: float, top: float) -> None:
-    means = cells.groupby(by)[["disagreement", "quality_new"]].mean()
-    names = [f"{size}\n{accuracy:.0f}%" for size, accuracy in means["quality_new"].items()]
-    bars = axes.bar(range(len(means)), means["disagreement"], tick_label=names, color=BLUE, linewidth=0)
-    axes.bar_label(bars, fmt="%.1f", label_type="center", color="white")
-    axes.axhline(floor, linestyle="--", color="#222222", linewidth=1, label=_FLOOR.label)
-    axes.xaxis.grid(False)
-    axes.set(xlabel=f"{label}, and accuracy", ylabel="Predictions that change (%)", ylim=(0, top))
+_BITS, _DIMS = Look("more bits", BLUE, "o", glyph="●"), Look("more dimensions", ORANGE, "s", glyph="■")
 
 
-def headline_figure(cells: pd.DataFrame, floors: pd.DataFrame, origin: str) -> Html:
-    floor = floors["disagreement"].mean()
-    top = 1.08 * max(1, floor, *(cells.groupby(by)["disagreement"].mean().max() for by in ("bits", "dim")))
-    draw = partial(_bars, cells=cells, floor=floor, top=top)
+def spending_panel(axes: Any, cells: pd.DataFrame) -> None:
+    """Two ways to grow from the smallest size. Each line's end names its size and accuracy."""
+    sizes = cells.groupby(["dim", "bits", "memory"], as_index=False)[["disagreement", "quality_new"]].mean()
+    for look, fixed in ((_DIMS, "bits"), (_BITS, "dim")):
+        line = sizes[sizes[fixed] == sizes[fixed].min()]
+        axes.plot(
+            line["memory"], line["disagreement"], marker=look.marker, color=look.colour, label=look.label
+        )
+        *_, end = line.itertuples()
+        name = f"{size_label(end.dim, end.bits)}, {end.quality_new:.0f}% right"
+        axes.annotate(
+            name, (end.memory, end.disagreement), (0, -8), textcoords="offset points", ha="right", va="top"
+        )
+    log_axis(axes.xaxis, np.concatenate([line.get_xdata() for line in axes.lines]))
+    axes.set(xlabel=AXES["memory"], ylabel="Predictions that change (%)", ylim=(0, None))
+
+
+def headline_figure(cells: pd.DataFrame) -> Drawing:
     return figure(
-        {
-            "Spending memory on bits": partial(draw, by="bits", label="Bits an entry"),
-            "Spending it on dimensions": partial(draw, by="dim", label="Dimensions"),
-        },
-        f"Lower is more stable. Each bar is a mean over all the rest of the grid, on test sentences. "
-        f"The line is a mean over dimensions up to {floors['dim'].max()}. {origin}",
-        "Bar chart of the share of predictions that change after retraining.",
-        [Look("retrained on newer text", BLUE, glyph="■"), _FLOOR],
+        {"": partial(spending_panel, cells=cells)},
+        f"Two ways to spend memory, from {cells['dim'].min()} dimensions at {bits_label(cells['bits'].min())}. "
+        "Lower is more stable. Points are means over the tasks, algorithms and seeds.",
+        "Line chart of the share of predictions that change after retraining, against memory.",
+        [_BITS, _DIMS],
     )
-
-
-def what_differs(runs: Mapping[str, Sequence[Claim]], settings: Mapping[str, str], paper: str) -> str:
-    """Markdown: the claims that fail in each run, and its `settings` beside the paper's."""
-    failing = [
-        f"**{run} contradicts a claim:** “{claim.statement}.”"
-        for run, claims in runs.items()
-        for claim in claims
-        if claim.verdict in (FAILS, IN_PART[FAILS])
-    ]
-    sizes = [*(f"- **{run}** {settings[run]}" for run in runs), f"- **The paper** {paper}"]
-    return "\n\n".join([*failing, "What differs:", "\n".join(sizes)])

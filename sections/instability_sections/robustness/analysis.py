@@ -58,9 +58,3 @@ def seed_beside_text(cells: pd.DataFrame, floors: pd.DataFrame) -> pd.DataFrame:
         return {"seed": means[1], "text": means[-1], "excess": excess}
 
     return pd.DataFrame({algorithm: summary(own) for algorithm, own in both.groupby("algorithm")}).T
-
-
-def change_from_base(checks: dict[str, pd.DataFrame], variant: str) -> float:
-    """The points of disagreement that a check adds, over the cells that it shares with the main experiment."""
-    both = checks[variant].merge(checks["base"], on=["task", *CELL], suffixes=("", "_base"))
-    return (both["disagreement"] - both["disagreement_base"]).mean()

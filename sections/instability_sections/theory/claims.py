@@ -1,10 +1,15 @@
 """Proposition 1 as a claim."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from instability.stats.resampling import Estimate
 from instability.stats.verdicts import Claim
+from instability.study.sampled import stored_reference
+from instability.study.study import Study
+from instability_sections.theory.analysis import theory_checks
 
 # The simulation of Proposition 1 may be off the formula by this share.
 _PROPOSITION_TOLERANCE = 0.1
@@ -25,3 +30,9 @@ def proposition_claim(checks: pd.DataFrame) -> Claim:
         (1 - _PROPOSITION_TOLERANCE, 1 + _PROPOSITION_TOLERANCE),
         "a theorem",
     )
+
+
+def proposition_by_run(study: Study, runs: Iterable[str]) -> dict[str, Claim]:
+    """The claim in `study` and, under a second name if there is one, in the published run."""
+    studies = filter(None, [study, stored_reference(study, "theory")])
+    return {name: proposition_claim(theory_checks(each)) for name, each in zip(runs, studies, strict=False)}

@@ -7,7 +7,10 @@ from instability.stats.learning import learning_fault, validation_quality
 from instability.stats.trends import cut_label, steadied
 from instability.stats.verdicts import NEGATIVE, Claim, judged
 from instability.table import select
+from instability_sections.words.analysis.released import released_slopes
 from instability_sections.words.analysis.slopes import slope_difference
+from instability_sections.words.data.printed import printed
+from instability_sections.words.params import NerParams
 
 # Where the paper's own taggers start.
 LEAST_F1 = 70
@@ -32,9 +35,9 @@ def tagger_fault(table: pd.DataFrame, task: str, section: str = "words", variant
 FROM_RELEASED = "; the paper's is from its released data"
 
 
-def tradeoff_claims(cells: pd.DataFrame, below: float, printed: pd.DataFrame) -> list[Claim]:
-    """The fits use memories under `below`. `printed` holds the paper's slopes."""
-    paper = printed.set_index("against")["value"]
+def tradeoff_claims(cells: pd.DataFrame, below: float) -> list[Claim]:
+    """The fits use memories under `below`."""
+    paper = printed("slopes").set_index("against")["value"]
     statements = {
         "memory": "More memory lowers disagreement",
         "bits": "More precision lowers disagreement",
@@ -57,7 +60,7 @@ def unrounded_claim(cells: pd.DataFrame, released: float) -> Claim:
     """The paper's cut leaves few sizes at the highest precision, or one, so its fit says little of them."""
     bits = cells["bits"].max()
     note = f" with {bits}-bit entries{FROM_RELEASED}"
-    statement = "More dimensions lower it at the highest precision"
+    statement = "More dimensions lower disagreement at the highest precision"
     return steadied(statement, select(cells, bits=bits), "dim", printed=released, note=note)
 
 
@@ -66,3 +69,11 @@ def tagger_claim(table: pd.DataFrame, task: str, below: float, released: float) 
     statement, cells = "Memory steadies named-entity taggers", select(outcomes(table), task=task)
     claim = steadied(statement, cells, "memory", below=below, printed=released, note=FROM_RELEASED)
     return claim.unless(tagger_fault(table, task))
+
+
+def word_claims(table: pd.DataFrame, params: NerParams) -> list[Claim]:
+    """All of the above, from the experiments "sentences" and "entities"."""
+    cells, released = outcomes(table[table["task"] != params.ner_name]), released_slopes()
+    found = [*tradeoff_claims(cells, params.fit_below), unrounded_claim(cells, released["dim", 32].value)]
+    taggers = tagger_claim(table, params.ner_name, params.fit_below, released["taggers_cut", 0].value)
+    return [*(claim.unless(sentence_fault(table)) for claim in found), taggers]

@@ -25,7 +25,6 @@ from instability_sections.measures.analysis.selection import (
     score_criteria,
 )
 from instability_sections.measures.claims import measure_claims
-from instability_sections.overview.figures import what_differs
 from instability_sections.theory.claims import proposition_claim
 from instability_sections.words.analysis.slopes import relative_fall
 from instability_sections.words.claims import tradeoff_claims
@@ -180,7 +179,7 @@ def test_a_verdict_needs_the_whole_interval(estimate, verdict):
 
 def test_the_claims_on_the_authors_measurements_have_the_printed_values(released):
     cells = with_distances(table.select(released, algorithm=["cbow", "glove", "mc"]))
-    claims = tradeoff_claims(cells, 1000, printed("slopes")) + measure_claims(cells, printed("criteria"))
+    claims = tradeoff_claims(cells, 1000) + measure_claims(cells, printed("criteria"))
     expected = [claim.printed for claim in claims]
     assert [claim.estimate.value for claim in claims] == pytest.approx(expected, abs=0.025)
     assert claims[0].verdict == "holds"
@@ -206,13 +205,8 @@ def test_an_inconclusive_claim_that_misses_the_printed_value_is_marked():
     assert "Inconclusive<small>0.00 (−0.20 to 0.20)\u00a0†</small>" in markup
 
 
-def test_a_failing_claim_is_named_with_what_differs_and_stays_text():
+def test_a_failing_claim_is_named_and_stays_text():
     claims = {"Run": [Claim("It <falls>", "a slope", Estimate(2, 1, 3), (-np.inf, 0), "falls")]}
-    assert what_differs(claims, {"Run": "is small."}, "is large.").split("\n\n") == [
-        "**Run contradicts a claim:** “It <falls>.”",
-        "What differs:",
-        "- **Run** is small.\n- **The paper** is large.",
-    ]
     markup = claims_table(claims, "").markup
     assert "It &lt;falls&gt;<small>a slope</small>" in markup
     assert "Does not hold<small>2.00 (1.00 to 3.00)</small>" in markup
