@@ -11,8 +11,9 @@ book: .venv/.installed
 read: .venv/.installed
 	$(BIN)/instability book --params reference --out _build/reference $(ARGS)
 
+# The checkout is the root, so that links from notebooks/ into book/ open.
 lab: .venv/.installed
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/explore.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/explore.ipynb --ServerApp.root_dir="$(CURDIR)" $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 
 test: .venv/.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from places import ROOT
 TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())
 PAGES = [TOC["root"], *(chapter["file"] for part in TOC["parts"] for chapter in part["chapters"])]
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+ERRORS = ".jp-RenderedText[data-mime-type$=stderr]"
 LONG = 240_000
 # Nothing here is timed, and a busy machine is slow.
 expect.set_options(timeout=30_000)
@@ -69,6 +71,16 @@ def check_page(page, book, name, width, scheme):
         check_walk(page)
     if name == "theory":
         assert page.locator("article .math").count() > 20
+
+
+def check_download(page, book, source):
+    """The page's download button saves that file of `_sources`, and opens no tab."""
+    page.get_by_label("Download this page").click()
+    with page.expect_download() as started:
+        page.locator(".btn-download-source-button").click()
+    assert started.value.suggested_filename == Path(source).name
+    assert started.value.path().read_bytes() == (book / "html" / "_sources" / source).read_bytes()
+    assert page.context.pages == [page]
 
 
 def check_plot(plot):
@@ -136,14 +148,13 @@ def check_slider(page, measure, key, task, studies):
 
 @contextmanager
 def jupyterlab(browser, folder, **variables):
-    """Serves `folder`, and gives a function that opens a notebook there and runs all its cells."""
+    """Runs `make lab` in `folder`, and gives a function that opens a notebook there and runs all its cells."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     options = {
         "ServerApp.ip": "127.0.0.1",
         "ServerApp.port": port,
-        "ServerApp.allow_root": True,
         "IdentityProvider.token": "test",
         "LabApp.open_browser": False,
         "LabApp.expose_app_in_browser": True,
@@ -153,26 +164,40 @@ def jupyterlab(browser, folder, **variables):
     }
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = os.environ | {name: str(folder / name) for name in folders} | variables
-    line = [sys.executable, "-m", "jupyterlab", *(f"--{key}={value}" for key, value in options.items())]
+    (folder / ".venv").mkdir()
+    (folder / ".venv" / "bin").symlink_to(Path(sys.executable).parent)
+    arguments = " ".join(f"--{key}={value}" for key, value in options.items())
+    line = ["make", "--file", ROOT / "Makefile", "--assume-old=.venv/.installed", "lab", f"ARGS={arguments}"]
 
-    def run(path):
+    def open_notebook(path, run=True):
         page = browser.new_page(viewport={"width": 1400, "height": 1600})
-        page.goto(f"http://127.0.0.1:{port}/lab/workspaces/{Path(path).stem}/tree/{path}?token=test")
+        page.goto(f"http://127.0.0.1:{port}/lab/workspaces/{Path(path).stem}/tree/{path}?token=test&reset")
         page.wait_for_function(f"{KERNEL}?.status === 'idle'", timeout=LONG)
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
-        expect(page.locator(".jp-RenderedText[data-mime-type$=stderr]", has_text="Error")).to_have_count(0)
+        if run:
+            run_all(page)
+            expect(page.locator(ERRORS, has_text="Error")).to_have_count(0)
         return page
 
-    with subprocess.Popen(line, cwd=folder, env=environment) as lab:
+    with subprocess.Popen(line, cwd=folder, env=environment, start_new_session=True) as lab:
         try:
             wait_for_port(port)
-            yield run
+            yield open_notebook
         finally:
-            lab.terminate()
+            os.killpg(lab.pid, signal.SIGTERM)
+
+
+def lab_command(page, name, **arguments):
+    page.evaluate(
+        "([name, given]) => jupyterapp.commands.execute(name, given).then(() => {})", [name, arguments]
+    )
+
+
+def run_all(page):
+    lab_command(page, "notebook:run-all-cells")
 
 
 def save_and_reload(page):
-    page.evaluate("jupyterapp.commands.execute('docmanager:save').then(() => {})")
+    lab_command(page, "docmanager:save")
     page.reload()
     page.wait_for_function(f"{KERNEL}?.status === 'idle'", timeout=LONG)
 

@@ -13,6 +13,7 @@ from instability.plot.page import Html
 from instability.plot.prose import counted, say
 from instability.stats.cells import CELL, outcomes
 from instability.stats.examples import with_counts
+from instability.study.kernel import watch_kernel
 from instability.study.notebook import for_chapter, given_parameters, show_parameters
 from instability.study.sampled import block_rows, sampled_table, stored_reference
 from instability.table import KEYS
@@ -27,6 +28,7 @@ THIS_RUN, REFERENCE_RUN = "This run", "Published run"
 
 def open_study(namespace: dict[str, Any], chapter: str | None = None) -> WholeStudy:
     """The study that a notebook's parameters cell describes; pass `globals()`. A `chapter` shows the values in use."""
+    watch_kernel(namespace)
     study = WholeStudy(load_params(overrides=given_parameters(namespace)))
     if chapter:
         study = for_chapter(study, chapter)

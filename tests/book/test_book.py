@@ -18,7 +18,7 @@ from instability.plot.style import size_label
 from instability_sections.contents import CONTENTS
 from instability_sections.measures.analysis.distances import explorable_cells
 from instability_sections.measures.figures.explorer import Explorer
-from pages import PAGES, check_page, check_scatter, check_slider, drawn_points, visit
+from pages import PAGES, check_download, check_page, check_scatter, check_slider, drawn_points, visit
 from places import ROOT
 
 pytestmark = pytest.mark.slow
@@ -93,6 +93,12 @@ def test_a_users_text_stays_text(book, page):
     page.goto((book / "html" / "tradeoff.html").as_uri())
     page.get_by_text("Some sentences that flip").click()
     expect(page.locator("td", has_text="<b>$x$</b>").first).to_be_visible()
+
+
+@pytest.mark.parametrize("source", ["tradeoff.ipynb", "guide/rerunning.md"])
+def test_a_book_opened_from_disk_saves_a_download(book, page, source):
+    visit(page, book, source.partition(".")[0])
+    check_download(page, book, source)
 
 
 def test_every_download_runs_and_says_what_its_page_says(book, tiny, tmp_path, monkeypatch):

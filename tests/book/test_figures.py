@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from playwright.sync_api import expect
 
 from instability.errors import InputError
-from instability.plot.page import figure, folded
+from instability.plot.page import Html, figure, folded, legend_markup
 from instability.plot.panels import log_axis
 from instability.plot.style import BLUE, GREY, RED, Look, looks
 from instability.plot.trends import line_figure
@@ -44,6 +45,20 @@ def test_the_labels_of_a_narrow_log_axis_stay_apart(ticks):
     boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
     assert len(boxes) > 1
     assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_each_precision_has_a_look_of_its_own_in_every_figure():
+    every = looks("bits", range(1, 33))
+    assert len({look.colour for look in every.values()}) == 32
+    assert len({every[bits].marker for bits in (*range(1, 9), 16, 32)}) == 10
+    assert looks("bits", [3]) == {3: every[3]}
+
+
+def test_a_legend_is_on_white_in_a_dark_theme(page):
+    legend = Html(legend_markup(looks("bits", [1]).values()), "")
+    page.set_content(f'<body style="background:#111;color:#eee">{legend._repr_html_()}')
+    expect(page.locator(".ins-legend")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator(".ins-legend")).to_have_css("color", "rgb(34, 34, 34)")
 
 
 def test_a_task_keeps_its_look_and_a_users_own_takes_a_free_one():

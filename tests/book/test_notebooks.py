@@ -2,6 +2,7 @@
 
 import dis
 import re
+import runpy
 import shlex
 from importlib.metadata import version
 
@@ -54,7 +55,7 @@ def test_a_notebook_reads_in_plain_jupyterlab(path):
         assert is_hidden == cell.metadata.get("jupyter", {}).get("source_hidden", False), cell.source
         for file, anchor in re.findall(r"\w\W?\]\((?!http)([\w./-]+)#?([\w-]*)\)", cell.source):
             assert (path.parent / file).is_file(), file
-            assert not file.endswith(".bib") or f"{{{anchor}," in sources, anchor
+            assert not file.endswith((".bib", "bibliography.md")) or f"{{{anchor}," in sources, anchor
 
 
 @each_notebook
@@ -72,8 +73,14 @@ def test_a_check_stops_at_a_difference():
         notebook.agree(np.ones(3), [1, 1, 1.001])
 
 
+def test_the_checkouts_bibliography_is_current():
+    page = runpy.run_path(ROOT / "results" / "bibliography.py")["bibliography_page"]()
+    stored = (ROOT / "book" / "bibliography.md").read_text(encoding="utf-8")
+    assert stored == page, "run: python results/bibliography.py"
+
+
 def test_links_become_the_books_own():
-    text = "[a](scorecard.ipynb) [b](../book/guide/data.md) [Kim (2014)](../book/references.bib#kim2014)"
+    text = "[a](scorecard.ipynb) [b](../book/guide/data.md) [Kim (2014)](../book/bibliography.md#kim2014)"
     assert with_book_links(text, CONTENTS) == "[a](index) [b](guide/data.md) {cite:t}`kim2014`"
 
 
@@ -83,6 +90,21 @@ def test_links_become_the_books_own():
 def test_every_kind_of_assignment_applies(line):
     namespace = after_running(f"# Parameters.\nprofile = 'quick'\n{line}")
     assert open_study(namespace).params.alpha == 2
+
+
+@pytest.mark.parametrize(
+    "start", ["# Mine\n# Parameters.", "\n# Parameters.", "import os\nos.getcwd()\n# Parameters.", "'Notes'"]
+)
+def test_whatever_starts_the_parameters_cell_its_new_names_count(start):
+    earlier, cell = parameters_cell("measures"), f"{start}\nprofile = 'quick'\n"
+    assert open_study(after_running(earlier, f"{cell}kge_margin = 3")).params.kge_margin == 3
+    with pytest.raises(InputError, match="no parameter 'alpah'"):
+        open_study(after_running(earlier, f"{cell}alpah = 1"))
+
+
+def test_a_later_cell_that_speaks_of_parameters_is_not_the_parameters_cell():
+    namespace = after_running("# Parameters.\nalpha = 2", "size = 3\n# Parameters of my plot\ncolour = 1")
+    assert notebook.given_parameters(namespace) == {"alpha": 2}
 
 
 @pytest.mark.parametrize("line", ["alpha: 2", "alpha == 2"])

@@ -181,7 +181,7 @@ def test_a_claim_that_holds_in_part_says_where_and_names_its_cut():
         "\u00a0", " "
     )
     assert (
-        "Holds in part<small>−0.33 (−0.38 to −0.28)\nHolds for: a, b, x, y, z, 1 bit\nRests on: 1 bit<"
+        "Holds in part<br><small>−0.33 (−0.38 to −0.28)\nHolds for: a, b, x, y, z, 1 bit\nRests on: 1 bit<"
         in shown
     )
     assert "points a doubling, over all sizes" in shown

@@ -25,6 +25,8 @@ from instability.study.sweep import run_sweep
 
 # A kernel takes about half a gigabyte.
 _MOST_KERNELS = 4
+# The checkout has this page as plain Markdown. In the book, Sphinx lists the sources.
+_BIBLIOGRAPHY = "# Bibliography\n\n```{bibliography}\n:all:\n:style: plain\n```\n"
 
 
 def build_book(study: Study, only: Sequence[str], out: Path) -> Path:
@@ -67,6 +69,7 @@ def _copy_pages(source: Path, study: Study) -> None:
     for script in (plotly, mathjax):
         (source / "_static" / "vendor" / script.name).write_bytes(script.read_bytes())
     write_text(source / "guide" / "parameters.md", with_anchors(reference_page(study.contents)))
+    write_text(source / "bibliography.md", _BIBLIOGRAPHY)
 
 
 def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:

@@ -48,10 +48,11 @@ def publish(built: Path, html: Path) -> None:
     html = html.resolve()
     sources = [path for path in (html / "_sources").rglob("*") if path.suffix in (".md", ".ipynb")]
     pages = [html / path.relative_to(html / "_sources").with_suffix(".html") for path in sources]
+    scripts = [path.with_name(f"{path.name}.js") for path in sources]
     figures = [path for path in html.glob("_images/*") if _FIGURE.fullmatch(path.name)]
     new = {html / path.relative_to(built): path for path in built.rglob("*") if path.is_file()}
     for target, path in new.items():
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, target)
-    for path in {*sources, *pages, *figures} - new.keys():
+    for path in {*sources, *pages, *scripts, *figures} - new.keys():
         path.unlink(missing_ok=True)

@@ -22,7 +22,7 @@ _TERM = re.compile(r"(?<!\w)\*\*(\w[\w @-]{0,30}\w)\*\*")
 def with_book_links(markdown: str, contents: Contents) -> str:
     def link(match: re.Match) -> str:
         text, file, chapter, anchor = match.groups("")
-        if file == "references.bib":
+        if file in ("bibliography.md", "references.bib") and anchor:
             return f"{{cite:{'t' if '(' in text else 'alp'}}}`{anchor[1:]}`"
         return f"[{text}]({file}{anchor})" if file else f"[{text}]({contents.page_of(chapter)})"
 
@@ -44,6 +44,8 @@ def tidy(notebook: Any, study: Study) -> Any:
             cell.source = with_values(cell.source, study)
         else:
             cell.outputs = [output for output in cell.outputs if not _is_passing(output)]
+            if "hide-cell" in tags:  # JupyterLab's two names for a folded output
+                cell.metadata["collapsed"] = cell.metadata["jupyter"]["outputs_hidden"] = True
             shown = [output.get("data", {}) for output in cell.outputs]
             if "remove-input" in tags and all("text/markdown" in data for data in shown):
                 prose = "\n\n".join(data["text/markdown"] for data in shown)
@@ -65,6 +67,8 @@ def as_page(notebook: Any) -> Any:
         elif "parameters" in tags or "hide-cell" in tags:
             what = "the parameters" if "parameters" in tags else "the answer"
             cell.metadata["mystnb"] = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if "lab_only" not in output.get("metadata", {})]
         for data in (output.get("data", {}) for output in cell.get("outputs", [])):
             data.pop(PLOTLY_TYPE, None)
             if "text/html" in data:

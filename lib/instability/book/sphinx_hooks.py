@@ -1,5 +1,7 @@
-"""A Sphinx extension that reads each notebook as a page, and gives it only the scripts that it needs."""
+"""A Sphinx extension that reads each notebook as a page, gives it only the scripts that it needs, and a download."""
 
+import json
+from pathlib import Path
 from typing import Any
 
 import nbformat
@@ -26,7 +28,16 @@ def _choose_scripts(app: Any, page: str, template: str, context: dict[str, Any],
     context["script_files"] = list(kept.values())
 
 
+def _write_downloads(app: Any, error: Exception | None) -> None:
+    """A page that was opened from disk may load a script, and no other file. See book/_static/download.js."""
+    for page in () if error else app.env.found_docs:
+        source = Path(app.outdir, "_sources", app.env.doc2path(page, base=False))
+        text = json.dumps(source.read_text(encoding="utf-8"))
+        source.with_name(f"{source.name}.js").write_text(f"saveSource({text});", encoding="utf-8")
+
+
 def setup(app: Any) -> dict[str, bool]:
     app.connect("source-read", _read_chapter)
     app.connect("html-page-context", _choose_scripts, priority=900)
+    app.connect("build-finished", _write_downloads)
     return {"parallel_read_safe": True}

@@ -13,6 +13,7 @@ from instability.plot.page import Html, captioned, static_file
 
 # A browser must not refill a control on its own, and JupyterLab must not take its keys as shortcuts.
 OWN_KEYS = 'autocomplete="off" data-lm-suppress-shortcuts'
+_UNTRUSTED = "This figure has controls. To see it, run all cells, or trust the notebook."
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,5 +96,6 @@ def interactive(items: Sequence[Item], caption: str, script: str = "") -> Html:
     # The frames differ by a few digits, so they shrink some twenty times.
     packed = base64.b64encode(gzip.compress(json.dumps(parts).encode(), 6, mtime=0)).decode()
     scripts = "".join(f"<script>{static_file(name)}</script>" for name in (script, "controls.js") if name)
-    root = f'<div class="ins-interactive" data-parts="{packed}">{body}{scripts}</div>'
-    return captioned(root, caption)
+    # An untrusted notebook drops style sheets and scripts. Then the note shows, in place of controls that cannot work.
+    root = f'<div class="ins-interactive" style="display:none" data-parts="{packed}">{body}{scripts}</div>'
+    return captioned(f'<p class="ins-untrusted">{_UNTRUSTED}</p>{root}', caption)

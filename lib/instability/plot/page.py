@@ -90,7 +90,8 @@ def with_numbers(
     name = "-".join(re.findall(r"[a-z0-9]+", shown.summary.lower())[:6]) or "figure"
     content = base64.b64encode(spreadsheet_text(data, float_format="%.6g").encode("utf-8-sig")).decode()
     target = f'download="{name}.csv" href="data:text/csv;base64,{content}"'
-    link = f'<a class="ins-data" {target}>Download the numbers (CSV)</a>'
+    # The style sheet shows it. An untrusted notebook drops that, and the link's target too.
+    link = f'<a class="ins-data" {target} style="display:none">Download the numbers (CSV)</a>'
     return Drawing(
         shown.markup + link, shown.summary, data, panels, list(legend), columns or _columns(panels)
     )
@@ -152,7 +153,7 @@ def table_of(
     if bold is not None:
         shown = shown.mask(bold, "<b>" + shown + "</b>")
     if small is not None:
-        shown += small.map(lambda line: f"<small>{text(line)}</small>" if line else "")
+        shown += small.map(lambda line: f"<br><small>{text(line)}</small>" if line else "")
     shown.index, shown.columns = (pd.Index(map(name, heads)) for heads in (frame.index, frame.columns))
     markup = shown.to_html(index=index, escape=False, border=0, justify="unset")
     # Themes restyle the class "dataframe".

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
+from IPython.display import display
 
 from instability.plot.canvas import Panel
-from instability.plot.page import PLOTLY_TYPE, Drawing, captioned, with_numbers
+from instability.plot.page import PLOTLY_TYPE, Drawing, Html, captioned, with_numbers
 from instability.plot.style import Look
 
 _CONFIG = {"displayModeBar": False}
@@ -20,9 +20,13 @@ _AXIS = {"fixedrange": True, "gridcolor": "#e6e6e6", "automargin": True}
 @dataclass(frozen=True, repr=False, eq=False)
 class Plot(Drawing):
     figure: go.Figure
+    caption: Html
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        return {PLOTLY_TYPE: self.figure.to_dict() | {"config": _CONFIG}, "text/html": self._repr_html_()}
+    def _ipython_display_(self) -> None:
+        """JupyterLab draws the plotly type and skips the HTML, so it gets the caption as an output of its own."""
+        bundle = {PLOTLY_TYPE: self.figure.to_dict() | {"config": _CONFIG}, "text/html": self._repr_html_()}
+        display(bundle | {"text/plain": self.summary}, raw=True)
+        display(self.caption, metadata={"lab_only": True})
 
 
 def pointable(
@@ -37,4 +41,5 @@ def pointable(
     shown.update_layout(template="none", dragmode=False).update_xaxes(_AXIS).update_yaxes(_AXIS)
     # Only the book's copy is responsive: in JupyterLab, that collapses a figure whose tab was hidden.
     drawn = shown.to_html(_CONFIG | {"responsive": True}, include_plotlyjs=False, full_html=False)
-    return Plot(**vars(with_numbers(captioned(drawn, caption), data, still, legend)), figure=shown)
+    whole, bare = (with_numbers(captioned(markup, caption), data, still, legend) for markup in (drawn, ""))
+    return Plot(**vars(whole), figure=shown, caption=bare)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,36 +14,43 @@ from instability.study.fields import RunParams
 from instability.study.study import Study
 
 S = TypeVar("S", bound=Study)
-# The notebooks' own parameters cell starts with this, and so does the cell that papermill injects.
-_PARAMETERS_MARK = "# Parameters"
+# A line of a notebook's own parameters cell, in the checkout and in a download.
+_OWN_MARK = re.compile(r"(?m)^ *# Parameters(\.| of this run\.)")
+# papermill injects a cell with the first of these. The second finds a cell whose mark was deleted.
+_OTHER_MARK = re.compile(r"(?m)^ *# Parameters$|^profile *[=:]")
 _ALSO_CALLED = {"dims": ("_widths", "_dim"), "seeds": ("_seed",)}
+
+
+def is_parameters_cell(source: str) -> bool:
+    return bool(_OWN_MARK.search(source) or _OTHER_MARK.search(source))
 
 
 def _parameter_names(namespace: dict[str, Any]) -> list[str]:
     """papermill only warns of a name that it does not know, so the names are read from the cells' source."""
     names: list[str] = []
-    for source in reversed(namespace.get("In", [])):
-        if source.startswith(_PARAMETERS_MARK):
-            names = _assigned_names(source) + names
-            if not source.startswith(f"{_PARAMETERS_MARK}\n"):
-                break  # the notebook's own cell; anything before it is from an earlier run
+    for source in filter(is_parameters_cell, reversed(namespace.get("In", []))):
+        names = _assigned_names(source) + names
+        if _OWN_MARK.search(source):
+            break  # anything before it is from an earlier run
     if not names:
-        raise InputError(
-            f"Run the parameters cell first. Its first line must start with {_PARAMETERS_MARK!r}."
-        )
+        raise InputError("Run the parameters cell first. It has a line that starts '# Parameters.'")
     return list(dict.fromkeys(names))
 
 
 def _assigned_names(source: str) -> list[str]:
     names = []
     for line in ast.parse(source).body:
-        if not isinstance(line, ast.Assign | ast.AugAssign | ast.AnnAssign) or line.value is None:
-            if isinstance(line, ast.Import | ast.ImportFrom):
-                continue
-            typed = ast.unparse(line).splitlines()[0]
-            raise InputError(f"`{typed}` sets nothing. In the parameters cell, write `name = value`.")
-        targets = line.targets if isinstance(line, ast.Assign) else [line.target]
-        names += [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
+        match line:
+            case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Call() | ast.Constant()):
+                continue  # a magic is a call by now
+            case ast.Assign(targets):
+                nodes = [node for target in targets for node in ast.walk(target)]
+            case ast.AugAssign(target=target) | ast.AnnAssign(target=target, value=ast.expr()):
+                nodes = [target]
+            case _:
+                typed = ast.unparse(line).splitlines()[0]
+                raise InputError(f"`{typed}` sets nothing. In the parameters cell, write `name = value`.")
+        names += [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     return names
 
 

@@ -202,14 +202,14 @@ def test_an_inconclusive_claim_that_misses_the_printed_value_is_marked():
     claim = Claim("It falls", "", Estimate(0, -0.2, 0.2), (-np.inf, 0), -1.2)
     markup = claims_table({"Run": [claim]}, "").markup
     assert "<td>−1.2</td>" in markup
-    assert "Inconclusive<small>0.00 (−0.20 to 0.20)\u00a0†</small>" in markup
+    assert "Inconclusive<br><small>0.00 (−0.20 to 0.20)\u00a0†</small>" in markup
 
 
 def test_a_failing_claim_is_named_and_stays_text():
     claims = {"Run": [Claim("It <falls>", "a slope", Estimate(2, 1, 3), (-np.inf, 0), "falls")]}
     markup = claims_table(claims, "").markup
-    assert "It &lt;falls&gt;<small>a slope</small>" in markup
-    assert "Does not hold<small>2.00 (1.00 to 3.00)</small>" in markup
+    assert "It &lt;falls&gt;<br><small>a slope</small>" in markup
+    assert "Does not hold<br><small>2.00 (1.00 to 3.00)</small>" in markup
 
 
 @pytest.mark.parametrize(("scale", "verdict"), [(1, "holds"), (1.5, "does not hold")])
