@@ -39,6 +39,12 @@ menu = Menu("Side", {"Left": "west", "Right": "east"})
 display(interactive([menu, Part([menu], str)], "A menu."))
 table(pd.DataFrame({"a": ["upper"]}), "Two lines.", small=pd.DataFrame({"a": ["lower"]}))
 """
+PLOT = """
+import pandas as pd, plotly.graph_objects as go
+from instability.plot.pointable import pointable
+
+pointable(go.Figure(go.Scatter(y=[1, 2])), "A line.", pd.DataFrame(), {})
+"""
 LINKS = "[Kim (2014)](../book/bibliography.md#kim2014) [the guide](../book/guide/rerunning.md)"
 
 
@@ -99,22 +105,35 @@ def test_the_explorer_keeps_its_view_over_a_reload(lab):
     page.close()
 
 
-def test_plotly_figures_keep_their_size_over_a_switch_of_tab_or_theme(lab):
+def test_a_chapters_plotly_figure_draws_over_its_caption(lab):
     page = lab("notebooks/tradeoff.ipynb")
     plots = page.locator(".js-plotly-plot")
     plots.first.scroll_into_view_if_needed(timeout=LONG)
     check_walk(page)
     expect(page.locator(".jp-OutputArea", has=plots).first.locator("figcaption")).to_be_visible()
-    for theme in ("JupyterLab Dark", "JupyterLab Light"):
-        lab_command(page, "docmanager:open", path="book/guide/data.md")
-        page.set_viewport_size({"width": page.viewport_size["width"] - 200, "height": 1600})
-        lab_command(page, "docmanager:open", path="notebooks/tradeoff.ipynb")
-        lab_command(page, "apputils:change-theme", theme=theme)
-        expect(page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
-        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-        for plot in plots.all():
-            plot.scroll_into_view_if_needed()
-            check_plot(plot)
+    page.close()
+
+
+def test_a_plotly_figure_keeps_its_size_over_a_switch_of_tab_or_theme(lab, folder):
+    notebook = small_notebook()
+    notebook.cells = [nbformat.v4.new_code_cell(PLOT)]
+    nbformat.write(notebook, folder / "notebooks" / "plot.ipynb")
+    page = lab("notebooks/plot.ipynb")
+
+    def check():
+        page.wait_for_timeout(1500)  # plotly resizes after a pause, and a collapse comes only then
+        check_plot(page.locator(".js-plotly-plot"))
+
+    check()
+    for path in ("book/guide/data.md", "notebooks/plot.ipynb"):
+        lab_command(page, "docmanager:open", path=path)
+        expect(page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text(path.split("/")[-1])
+    check()
+    page.set_viewport_size({"width": 1000, "height": 1600})
+    check()
+    lab_command(page, "apputils:change-theme", theme="JupyterLab Dark")
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-name", "JupyterLab Dark")
+    check()
     page.close()
 
 
