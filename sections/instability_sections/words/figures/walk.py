@@ -11,7 +11,7 @@ from instability.plot.pointable import Plot, pointable
 from instability.plot.style import AXES, looks, size_label
 
 
-def walk_figure(cells: pd.DataFrame, origin: str = "") -> Plot:
+def walk_figure(cells: pd.DataFrame) -> Plot:
     """Accuracy against disagreement, with a line a dimension through its precisions, and a button an algorithm."""
     means = cells.groupby(["algorithm", "dim", "bits"], as_index=False)[
         ["disagreement", "quality_new"]
