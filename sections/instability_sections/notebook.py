@@ -16,6 +16,7 @@ from instability.stats.examples import with_counts
 from instability.study.kernel import watch_kernel
 from instability.study.notebook import for_chapter, given_parameters, show_parameters
 from instability.study.sampled import block_rows, sampled_table, stored_reference
+from instability.study.study import Study
 from instability.table import KEYS
 from instability_sections.contents import load_params
 from instability_sections.measures.analysis.distances import with_distances
@@ -131,6 +132,14 @@ def runs_of(study: WholeStudy, *experiments: str) -> Runs:
     blocks = [block_rows(held, name) for name in experiments if (held := stored_reference(study, name))]
     runs[REFERENCE_RUN] = Run(reference, pd.concat([with_counts(table), *blocks], ignore_index=True))
     return runs
+
+
+def studies_of(study: WholeStudy, experiment: str) -> dict[str, Study]:
+    """As `runs_of`, for findings that are in the jobs' reports and not in the table."""
+    if is_published(study):
+        return {REFERENCE_RUN: study}
+    stored = stored_reference(study, experiment)
+    return {THIS_RUN: study} | ({REFERENCE_RUN: stored} if stored else {})
 
 
 def beside_reference(study: WholeStudy, *experiments: str) -> tuple[dict[str, Run], str]:

@@ -153,18 +153,22 @@ def _by_stability(scored: Candidates, probe: "Probe | None") -> tuple[Ranked, st
     return list(ranked_by_measure(scored).items()), "eigenspace_instability"
 
 
+def best_of(candidates: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The first in the ranking that is not of poor quality, or else the most faithful."""
+    sound = [candidate for candidate in candidates if not candidate["poor"]]
+    return sound[0] if sound else max(candidates, key=lambda candidate: candidate["fidelity"])
+
+
 def _pick(ranked: Ranked, fixed: tuple[int, int] | None, writes: bool) -> tuple[Size, dict[str, Any]]:
     if fixed:
         return next((size, scores) for size, scores in ranked if (size.dim, size.bits) == fixed)
-    if sound := [(size, scores) for size, scores in ranked if not scores["poor"]]:
-        return sound[0]
-    most_faithful = max(ranked, key=lambda entry: entry[1]["fidelity"])
-    if writes:
+    best = best_of([scores for _, scores in ranked])
+    if writes and best["poor"]:
         raise InputError(
             "The task shows no size to be good, so nothing was written. Give more examples or a larger budget, "
-            f"leave out --task, or take the most faithful size with --size {size_name(most_faithful[1])}."
+            f"leave out --task, or take the most faithful size with --size {size_name(best)}."
         )
-    return most_faithful
+    return next((size, scores) for size, scores in ranked if scores is best)
 
 
 def _write(path: str | os.PathLike, packed: Packed, count: int) -> dict[str, Any]:

@@ -15,10 +15,9 @@ from instability.plot.names import name_of
 from instability.study.contents import Measurement, no_rows
 from instability.study.study import Study
 from instability_sections.compare.params import CompareParams
-from instability_sections.words.analysis.inside import origin_of
 from instability_sections.words.protocol.embeddings import WordJobs
 from instability_sections.words.protocol.sentences import task_jobs
-from instability_tool.choice import choice_of
+from instability_tool.choice import best_of, choice_of
 from instability_tool.classifiers import Linear
 from instability_tool.comparison import comparison_of
 from instability_tool.encoding import is_encoder
@@ -32,11 +31,11 @@ _FILE_KEYS = ("old", "new", "reseed", "task", "words", "texts", "qrels")
 
 @dataclass(frozen=True)
 class Reports:
-    """What `compare` and `choose` answer. `origin` is for captions."""
+    """What `compare` and `choose` answer. `subject` says what was compared."""
 
     comparison: dict[str, Any]
     choice: dict[str, Any]
-    origin: str
+    subject: str
 
 
 @stage(
@@ -155,8 +154,8 @@ def _renamed(found: Any, names: dict[str, str]) -> Any:
 def reports_of(study: Study[CompareParams]) -> Reports:
     """A book may be published, so the reports hold no path of this machine."""
     reports, names = _reports(study), _short_names(study.params)
-    comparison, choice, origin = _renamed([reports.comparison, reports.choice, reports.origin], names)
-    return Reports(comparison, choice, printable(origin))
+    comparison, choice, subject = _renamed([reports.comparison, reports.choice, reports.subject], names)
+    return Reports(comparison, choice, printable(subject))
 
 
 def _reports(study: Study[CompareParams]) -> Reports:
@@ -164,8 +163,10 @@ def _reports(study: Study[CompareParams]) -> Reports:
     if not params.compare_old:
         own = study.result(_own_reports(params))
         task = name_of(task_name(params.compare_task or params.tasks[0]))
-        origin = f"{name_of(params.algorithms[0])}, with the task {task}. {origin_of(study)}"
-        return Reports(own["comparison"], own["choice"], origin)
+        # A stored ranking may be from a release that would choose a size of poor quality.
+        best = best_of(own["choice"]["candidates"])
+        choice = own["choice"] | {"chosen": {key: best[key] for key in ("dim", "bits")}}
+        return Reports(own["comparison"], choice, f"{name_of(params.algorithms[0])}, with the task {task}.")
 
     old, new, reseed = (_found(params, key) for key in ("old", "new", "reseed"))
     try:

@@ -51,7 +51,6 @@ def with_gains(cuts: pd.DataFrame) -> pd.DataFrame:
     gain = full["score"] - cuts["baseline"]
     return cuts.assign(
         width=full["dim"],
-        flat=100 * cuts["dim"] / full["dim"],
         gain_kept=100 * (cuts["score"] - cuts["baseline"]) / gain.where(gain > 0),
     )
 
@@ -78,11 +77,6 @@ def with_printed(scores: pd.DataFrame) -> pd.DataFrame:
     paper = printed("label_accuracies").rename(columns={"accuracy": "printed"})
     sizes = {task: sum(map(sum, counts.values())) for task, counts in CLASS_COUNTS.items()}
     return scores.assign(size=scores["task"].map(sizes)).merge(paper, on=DESIGN, how="left")
-
-
-def far_from_printed(scores: pd.DataFrame, least: float) -> pd.DataFrame:
-    means = scores.dropna().groupby(["task", "algorithm", "density"])[["accuracy", "printed"]].mean()
-    return means[(means["accuracy"] - means["printed"]).abs() >= least].reset_index()
 
 
 def records(study: Study[LabelParams], experiment: str, output: str) -> pd.DataFrame:

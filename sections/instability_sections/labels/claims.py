@@ -8,8 +8,11 @@ import pandas as pd
 from instability.stats.fits import spearman
 from instability.stats.resampling import Estimate, jackknife
 from instability.stats.verdicts import NEGATIVE, POSITIVE, Claim, judged
+from instability.study.study import Study
 from instability.table import select
-from instability_sections.labels.analysis import effect
+from instability_sections.labels.analysis import beside_printed, effect, records
+from instability_sections.labels.models.matrix import pair_claims_by_density
+from instability_sections.labels.params import LabelParams
 
 # Two tasks of two classes each, and a sentence for every combination.
 TOY = np.array([[1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0], [0, 1, 0, 1]])
@@ -101,6 +104,16 @@ def pair_formula_claims(pairs: pd.DataFrame) -> list[Claim]:
             _ROUNDING,
             0.0,
         ),
+    ]
+
+
+def mathematical_claims(study: Study[LabelParams]) -> list[Claim]:
+    params = study.params
+    return [
+        bound_claim(records(study, "label_density", "errors")),
+        sparsity_claim(beside_printed(records(study, "label_density", "losses"), params.labels_rank)),
+        rank_claim(),
+        *pair_formula_claims(pair_claims_by_density(params.labels_densities, params.labels_seed)),
     ]
 
 

@@ -82,12 +82,12 @@ def words_figure(cells: pd.DataFrame) -> Html:
     )
 
 
-def recommender_figure(cells: pd.DataFrame, origin: str) -> Html:
+def recommender_figure(cells: pd.DataFrame, note: str) -> Html:
     looks = _looks("frozen", "moves", "seldom", "reseed", "paper")
     upper = cells.assign(algorithm=cells["algorithm"].str.upper())
     return figure(
         facets(upper, ["algorithm"], _frontier, x="churn", y="precision", looks=looks, offset=(-10, 5)),
-        f"Up and left is better. The numbers are gains. Means over updates and seeds, on the test users. {origin}",
+        f"Up and left is better. The numbers are gains. Means over updates and seeds, on the test users. {note}",
         "Precision against churn, for blends and for retraining less often.",
         looks.values(),
     )
@@ -129,13 +129,13 @@ def prices_table(groups: Mapping[str, pd.DataFrame], caption: str) -> Html:
     return estimates_table(pd.DataFrame(columns, names), specs, f"{caption} {notes}")
 
 
-def change_figure(cells: pd.DataFrame) -> Html:
+def change_figure(cells: pd.DataFrame, note: str) -> Html:
     """`cells` is from `keyed_cells`."""
     looks = _looks("plain", "keyed")
     drawn = {"x": "change", "y": "disagreement", "hue": "variant", "looks": looks, "labels": _LABELS}
     return figure(
         facets(cells.assign(bits=cells["bits"].map(bits_label)), ["bits", "algorithm"], lines, **drawn),
-        f"Test disagreement, averaged over the tasks. {SPREAD}",
+        f"Test disagreement, averaged over the tasks. {SPREAD} {note}",
         "Line chart of disagreement against the size of the change, for plain and keyed draws.",
         looks.values(),
     )

@@ -56,6 +56,30 @@ class Swap:
     adapted_from_a_tenth: dict[str, float]
     kept: dict[str, dict[tuple[int, int], np.ndarray]]
 
+    @property
+    def ndcgs(self) -> dict[str, dict[str, float]]:
+        """With its interval, for each way to run a query at full size."""
+        ways = {way: found["ndcg"] for way, found in self.comparison["search"].items() if found}
+        return ways | {"tenth": self.adapted_from_a_tenth}
+
+    def share_of_old(self, way: str) -> float:
+        """The percent of the old encoder's nDCG."""
+        return 100 * self.ndcgs[way]["value"] / (self.ndcgs["old"]["value"] or np.nan)
+
+    @property
+    def changed(self) -> float:
+        """The percent of the top results that re-indexing changes."""
+        return 100 * (1 - self.comparison["search"]["new"]["overlap"])
+
+    def pick(self, rescored: bool) -> dict[str, Any]:
+        """The best size of that kind."""
+        return next(size for size in self.choice["candidates"] if bool(size["rescore"]) == rescored)
+
+    def share_of_full(self, rescored: bool) -> float:
+        """The percent of the full size's nDCG that the `pick` has."""
+        full = self.choice["queries"]["full_size"]["value"] or np.nan
+        return 100 * self.pick(rescored)["search"]["ndcg"]["value"] / full
+
 
 def swaps_of(study: Study[SearchParams]) -> list[Swap]:
     swaps = []

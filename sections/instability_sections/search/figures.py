@@ -1,173 +1,164 @@
 """Figures and tables of the search chapter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from instability.plot.names import name_of
 from instability.plot.page import Html, figure, table
-from instability.plot.panels import facets, lines
-from instability.plot.style import BLUE, GREEN, GREY, ORANGE, looks
-from instability.stats.resampling import Estimate
+from instability.plot.panels import lines
+from instability.plot.style import BLUE, GREEN, GREY, ORANGE, SKY, bits_label, looks
 from instability.study.study import Study
+from instability_sections.search.analysis import (
+    Swap,
+    criteria_on_search,
+    search_cells,
+    slope_over_queries,
+    swaps_of,
+)
 from instability_tool.search.text import recipe_name, served_name
 
-if TYPE_CHECKING:
-    from instability_sections.search.analysis import Swap
-
-RECIPE_NAMES = {"plain": "As they are", "centred": "Centred and rotated"}
-_CASES = {
-    "old": ("Old", GREY),
-    "new": ("New,\nre-indexed", GREEN),
-    "mixed": ("New on\nold index", ORANGE),
-    "adapted": ("The same,\nadapted", BLUE),
+_WAYS = {
+    "old": ("Old encoder", GREY),
+    "new": ("Re-indexed", GREEN),
+    "mixed": ("No adapter", ORANGE),
+    "tenth": ("Adapter, a tenth", BLUE),
+    "adapted": ("Adapter, all", SKY),
 }
-_LABELS = {
-    "memory": "Memory (bits a document)",
-    "results_changed": "Results that change (%)",
-    "ndcg_new": "nDCG@10 of the new encoder",
-}
+_LABELS = {"memory": "Memory (bits a document)", "results_changed": "Results that change (%)"}
 
 
-def search_origin(study: "Study") -> str:
-    """For captions."""
-    params = study.params
-    if params.search_encoders:
-        vectors = f"the old encoder is {Path(params.search_encoders[0]).name.partition('@')[0]}"
-    else:
-        vectors = (
-            f"means of {name_of(params.algorithms[0])} word vectors, trained on the old and the new corpus"
-        )
-    return f"Ours, {study.label}: {vectors}{'' if params.search_collections else ', with synthetic queries'}."
-
-
-def swap_name(swap: "Swap") -> str:
+def _swap_name(swap: Swap) -> str:
     return f"{name_of(swap.collection)}, {swap.encoder}"
 
 
-def _cases(axes: Any, search: Mapping[str, Any]) -> None:
-    cases = [case for case in _CASES if search[case]]
-    for position, case in enumerate(cases):
-        ndcg, colour = search[case]["ndcg"], _CASES[case][1]
-        axes.barh(position, ndcg["value"], 0.6, color=colour, alpha=0.75, linewidth=0)
+def swaps_table(swaps: Sequence[Swap]) -> Html:
+    rows = {
+        _swap_name(swap): {
+            "Results that change": f"{swap.changed:.0f}%",
+            "Old nDCG": swap.ndcgs["old"]["value"],
+            "New nDCG": swap.ndcgs["new"]["value"],
+        }
+        for swap in swaps
+    }
+    caption = f"Each new encoder, after re-indexing. Results are a query's top {swaps[0].comparison['settings']['k']}."
+    return table(pd.DataFrame(rows).T, caption, digits=3)
+
+
+def _bars(axes: Any, ndcgs: Mapping[str, Mapping[str, float]]) -> None:
+    ways = [way for way in _WAYS if way in ndcgs]
+    for position, way in enumerate(ways):
+        ndcg = ndcgs[way]
+        axes.barh(position, ndcg["value"], 0.6, color=_WAYS[way][1], alpha=0.75, linewidth=0)
         axes.plot([ndcg["low"], ndcg["high"]], [position] * 2, color="#222222")
         axes.annotate(f"{ndcg['value']:.2f}", (ndcg["high"], position), (3, -3), textcoords="offset points")
-    axes.set_yticks(range(len(cases)), [_CASES[case][0] for case in cases])
+    axes.set_yticks(range(len(ways)), [_WAYS[way][0] for way in ways])
     axes.yaxis.grid(False)
-    axes.set(xlabel="nDCG@10", xlim=(0, 1.15), xticks=[0, 0.5, 1], ylim=(len(cases) - 0.5, -0.5))
+    axes.set(xlabel="nDCG@10", xlim=(0, 1.15), xticks=[0, 0.5, 1], ylim=(len(ways) - 0.5, -0.5))
 
 
-def cases_figure(swaps: Sequence["Swap"], origin: str) -> Html:
+def adapter_figure(swaps: Sequence[Swap]) -> Html:
     return figure(
-        {swap_name(swap): partial(_cases, search=swap.comparison["search"]) for swap in swaps},
-        f"Search quality in the four cases, at full size. Lines are 95% intervals over queries. {origin}",
+        {_swap_name(swap).replace(", ", ",\n"): partial(_bars, ndcgs=swap.ndcgs) for swap in swaps},
+        "The last three bars send new queries to the old index: as they are, or through an adapter that was fitted "
+        "on a tenth of the documents, or on all. Lines are 95% intervals over queries.",
         "Bar chart of nDCG for the old encoder, the new one, and new queries on the old index, adapted or not.",
     )
 
 
-def cases_table(swaps: Sequence["Swap"], origin: str) -> Html:
-    rows = {}
-    for swap in swaps:
-        search, old = (
-            swap.comparison["search"],
-            swap.comparison["search"]["old"]["ndcg"]["value"] or float("nan"),
-        )
-        rows[swap_name(swap)] = {
-            "Re-indexed: results kept": f"{search['new']['overlap']:.0%}",
-            "Re-indexed: change in nDCG": f"{Estimate(**search['new']['ndcg_change']):+.3f}",
-            "Adapted: results kept": f"{search['adapted']['overlap']:.0%}",
-            "Adapted: share of old nDCG": f"{search['adapted']['ndcg']['value'] / old:.1%}",
-            "The same, fitted on a tenth": f"{swap.adapted_from_a_tenth['value'] / old:.1%}",
-        }
-    k = swaps[0].comparison["settings"]["k"]
-    caption = (
-        f"Each new encoder against the old index. Results are a query's top {k}, and the interval is paired."
-    )
-    return table(pd.DataFrame(rows).T, f"{caption} {origin}")
-
-
-def index_size_figure(cells: pd.DataFrame, y: str, recipe: str, origin: str) -> Html:
-    styles = looks("bits", cells["bits"])
-    draw = partial(lines, x="memory", y=y, hue="bits", looks=styles, labels=_LABELS)
+def memory_figure(cells: pd.DataFrame) -> Html:
+    means = cells.groupby(["dim", "bits", "memory"], as_index=False)[["results_changed"]].mean()
+    styles = looks("bits", means["bits"])
+    drawn: dict[str, Any] = {
+        "x": "memory",
+        "y": "results_changed",
+        "hue": "bits",
+        "looks": styles,
+        "labels": _LABELS,
+    }
     return figure(
-        facets(cells, ["task", "variant"], draw),
-        f"Vectors {RECIPE_NAMES[recipe].lower()}, with no rescoring. Along a line, the dimension grows. {origin}",
-        f"Line chart of {_LABELS[y]} against memory, with a line for each precision.",
+        {"": partial(lines, cells=means, **drawn)},
+        "Means over the swaps, with centred and rotated vectors. Along a line, the dimension grows.",
+        "Line chart of the results that change against memory, with a line for each precision.",
         styles.values(),
     )
 
 
-def slopes_table(slopes: Mapping[str, Mapping[str, Estimate]], origin: str) -> Html:
-    """`slopes` are by swap and recipe."""
-    shown = {
-        swap: {RECIPE_NAMES[r]: f"{slope:+.1f}" for r, slope in own.items()} for swap, own in slopes.items()
-    }
-    caption = "Points of changed results for each doubling of memory, with 95% intervals over queries."
-    return table(pd.DataFrame(shown).T, f"{caption} {origin}")
-
-
-def fewest_bits_table(cells: Mapping[str, pd.DataFrame], origin: str) -> Html:
+def fewest_bits_table(cells: Mapping[str, pd.DataFrame]) -> Html:
     """`cells` are by recipe."""
-    plain, centred = (cells[r][cells[r]["dim"] == cells[r]["dim"].max()] for r in RECIPE_NAMES)
+    plain, centred = (cells[r][cells[r]["dim"] == cells[r]["dim"].max()] for r in ("plain", "centred"))
     low, high = plain["bits"].min(), plain["bits"].max()
 
-    def column(rows: pd.DataFrame, bits: int, how: str = "") -> pd.DataFrame:
+    def column(rows: pd.DataFrame, bits: int, score: str = "ndcg_new") -> pd.Series:
         rows = rows[rows["bits"] == bits]
-        names = rows["task"].map(name_of) + ", " + rows["variant"]
-        return rows.set_index(names)[[f"{how}ndcg_new", f"{how}results_changed"]].set_axis(
-            ["ndcg", "changed"], axis=1
-        )
+        return rows.set_index(rows["task"].map(name_of) + ", " + rows["variant"])[score]
 
     columns = {
-        f"{high}-bit": column(plain, high),
-        f"{low}-bit, as they are": column(plain, low),
-        f"{low}-bit, centred and rotated": column(centred, low),
-        "The same, rescored": column(centred, low, "rescored_"),
+        bits_label(high): column(plain, high),
+        bits_label(low): column(plain, low),
+        "Centred and rotated": column(centred, low),
+        "Also rescored": column(centred, low, "rescored_ndcg_new"),
     }
-    return table(
-        pd.DataFrame({name: found["ndcg"] for name, found in columns.items()}),
-        f"The new encoder's nDCG@10 at {plain['dim'].max()} dimensions, and below it the results that the swap "
-        f"changes. {origin}",
-        digits=3,
-        small=pd.DataFrame(
-            {name: found["changed"].map("{:.0f}% change".format) for name, found in columns.items()}
-        ),
-    )
+    caption = f"The new encoder's nDCG@10, at {plain['dim'].max()} dimensions."
+    return table(pd.DataFrame(columns), f"{caption} The last two columns are at {bits_label(low)} too.")
 
 
-def criteria_table(scores: Mapping[str, pd.DataFrame], origin: str) -> Html:
-    """`scores` are by recipe."""
-    titles = {"spearman": "Spearman", "oracle_gap": "gap"}
+def criteria_table(cells: Mapping[str, pd.DataFrame]) -> Html:
+    """`cells` are by recipe."""
+    centred, plain = (criteria_on_search(cells[recipe]) for recipe in ("centred", "plain"))
     columns = {
-        f"{RECIPE_NAMES[recipe]}: {title}": found[score]
-        for recipe, found in scores.items()
-        for score, title in titles.items()
+        "Correlation": centred["spearman"],
+        "Not centred": plain["spearman"],
+        "Gap": centred["oracle_gap"],
     }
     return table(
         pd.DataFrame(columns).rename(index=name_of),
-        "Spearman is the correlation with the results that change, over all sizes. The gap is how many more points "
-        f"change at the criterion's pick than at the best size of equal memory. Both are means over swaps. {origin}",
+        "Means over the swaps. The second column is the correlation for vectors that are neither centred nor rotated. "
+        "The gap is how many more points of results change at the pick than at the best size of equal memory.",
     )
 
 
-def choices_table(swaps: Sequence["Swap"], origin: str) -> Html:
-    rows = {}
-    for swap in swaps:
-        rows[swap_name(swap)] = {
-            "Budget": f"{swap.choice['budget']:,} bits",
+def choices_table(swaps: Sequence[Swap]) -> Html:
+    def pick(swap: Swap, rescored: bool) -> str:
+        size = swap.pick(rescored)
+        name = served_name(size).removesuffix(" rescored")
+        return f"{size['search']['ndcg']['value']:.3f} at {name}, {recipe_name(size)}"
+
+    rows = {
+        _swap_name(swap): {
             "Full size": f"{swap.choice['queries']['full_size']['value']:.3f}",
+            "No rescoring": pick(swap, False),
+            "With rescoring": pick(swap, True),
         }
-        for title, rescored in (("Codes alone", False), ("With rescoring", True)):
-            if pick := next((c for c in swap.choice["candidates"] if bool(c["rescore"]) == rescored), None):
-                size = served_name(pick).removesuffix(" rescored")
-                rows[swap_name(swap)][title] = (
-                    f"{pick['search']['ndcg']['value']:.3f} at {size}, {recipe_name(pick)}"
-                )
-    return table(
-        pd.DataFrame(rows).T,
-        "The pick on half of the queries, as dimension x bits, and its nDCG@10 on the other half. The budget is one "
-        f"bit for each of the new vectors' dimensions. {origin}",
-    )
+        for swap in swaps
+    }
+    caption = "The pick on half of the queries, as dimension x bits, and its nDCG@10 on the other half."
+    return table(pd.DataFrame(rows).T, caption)
+
+
+def span(values: Iterable[float], spec: str = ".0f") -> str:
+    """From the least to the greatest."""
+    found = pd.Series(list(values), dtype=float).dropna()
+    ends = [format(end, spec).replace("-", "−") for end in (found.min(), found.max())]
+    return " to ".join(dict.fromkeys(ends)) if len(found) else "–"
+
+
+def _findings(study: Study) -> dict[str, str]:
+    swaps = swaps_of(study)
+    scores = criteria_on_search(search_cells(study.table("search"), "centred"))["spearman"]
+    return {
+        "Results that re-indexing changes (%)": span(swap.changed for swap in swaps),
+        "Old nDCG kept by an adapter from a tenth (%)": span(swap.share_of_old("tenth") for swap in swaps),
+        "Change in results for each doubling of memory (points)": span(
+            (slope_over_queries(swap.kept["centred"]).value for swap in swaps), ".1f"
+        ),
+        "Correlation of k-NN overlap with the change": span([scores["knn_overlap"]], ".2f"),
+        "Full nDCG kept in a 32nd of the memory, rescored (%)": span(s.share_of_full(True) for s in swaps),
+    }
+
+
+def findings_table(runs: Mapping[str, Study]) -> Html:
+    found = pd.DataFrame({name: _findings(study) for name, study in runs.items()})
+    return table(found, "The chapter's findings, run by run. A range is over the swaps.")

@@ -2,9 +2,9 @@
 
 import math
 
-import nbformat
 import pytest
 
+from findings import check_text
 from instability.jobs.parts import committed_table
 from instability.table import select
 from instability_sections.contents import load_params
@@ -64,7 +64,17 @@ def test_the_findings_are_the_stored_runs(stored, found):
         f"CBOW's flips from {cbow[PAPER].flips:.1f}% to {cbow[BLEND].flips:.1f}%",
         f"{als[BLEND].lost:.0f} to {bpr[BLEND].lost:.0f}% of its precision",
     ]
+    params = load_params("reference")
+    assert als[BLEND].lost > 0 and half.churn < skipping.churn and half.lost < skipping.lost
+    assert steps[BLEND].planted > 95 and bit[PAPER].flips > cbow[PAPER].flips
     chapter = [
+        f"kept {params.remedy_least_freshness:g}% freshness",
+        "It is 0.25.",
+        "Freshness can pass 100%",
+        "At a gain of 0.25, CBOW's",
+        "A gain of 0.25 takes ALS's",
+        "When 1% of the text changes",
+        f"dimension {params.remedy_dim}, and",
         f"GloVe's flips from {glove[PAPER].flips:.1f}% to {glove[BLEND].flips:.1f}%",
         f"MC's from {mc[PAPER].flips:.1f}% to {mc[BLEND].flips:.1f}%",
         f"keeps {cbow[BLEND].rising:.0f}% freshness on rising words, and {cbow[BLEND].all:.0f}% on all",
@@ -89,9 +99,7 @@ def test_the_findings_are_the_stored_runs(stored, found):
         f"flips {taught.flips:.1f}%, and loses {-taught.accuracy:.1f} points",
         f"never updating loses {-cbow[FROZEN].accuracy:.1f} points",
     ]
-    cells = nbformat.read(ROOT / "notebooks" / "remedies.ipynb", 4).cells
-    prose = " ".join(word for cell in cells if cell.cell_type == "markdown" for word in cell.source.split())
-    assert [text for text in headline + chapter if text not in prose] == []
+    check_text("remedies", headline + chapter)
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
     headline.append(f"over ten this gain loses {half.lost:.0f}%")
     assert [text for text in headline if text not in readme] == []

@@ -9,12 +9,21 @@ import pandas as pd
 from instability.plot.names import name_of
 from instability.plot.page import Html, figure, table
 from instability.plot.panels import lines
-from instability.plot.style import GREY, Look, looks
-from instability_sections.labels.analysis import DESIGN, curve_misses, far_from_printed
+from instability.plot.style import BLUE, GREY, Look, looks
+from instability_sections.labels.analysis import DESIGN, curve_misses
 from instability_sections.labels.figures.density import density_label
 
 _KINDS = {"binary": "Binary", "svd": "SVD"}
-_LABELS = {"accuracy": "Test accuracy (%)", "gain_kept": "Share kept (%)"}
+_LABELS = {
+    "accuracy": "Test accuracy (%)",
+    "full_dim": "Dimension, at the paper's scale",
+    "dim": "Rank",
+    "kept": "Share kept (%)",
+}
+_SHARES = {
+    "gain_kept": Look("Gain over guessing", BLUE, "o", glyph="●"),
+    "variance_kept": Look("Variance", GREY, "s", glyph="■"),
+}
 # A rank is enough for a task once it keeps this percent of the gain.
 _ENOUGH = 90
 
@@ -27,37 +36,31 @@ def embedding_label(algorithm: str) -> str:
     return "Encoder" if algorithm == "encoder" else f"Mean\u00a0{name_of(algorithm)}"
 
 
-def largest_differences(scores: pd.DataFrame, least: float) -> list[str]:
-    """The tasks and kinds of embedding whose mean accuracy is at least that far from the printed one."""
-    return [
-        f"{name_of(row['task'])} with {_KINDS[row['algorithm']]} at {density_label(row['density'])} "
-        f"({row['accuracy']:.0f} against {row['printed']:.0f})"
-        for row in far_from_printed(scores, least).to_dict("records")
-    ]
-
-
-def accuracy_figure(scores: pd.DataFrame, origin: str) -> Html:
-    styles = looks("task", scores["task"])
+def accuracy_figure(scores: pd.DataFrame) -> Html:
+    means = scores.groupby(DESIGN[:3], as_index=False)[["accuracy", "printed"]].mean()
+    styles = {
+        density: replace(look, label=f"{density_label(density)} dense")
+        for density, look in looks("density", means["density"]).items()
+    }
+    printed = {density: Look(f"{look.label}, in the paper", look.colour) for density, look in styles.items()}
 
     def panel(axes: Any, cells: pd.DataFrame) -> None:
-        lines(axes, cells, "dim", "accuracy", "task", styles, labels=_LABELS)
+        lines(axes, cells, "full_dim", "printed", "density", printed)
+        lines(axes, cells, "full_dim", "accuracy", "density", styles, labels=_LABELS)
         axes.set_ylim(0, 105)
 
     return figure(
         {
-            f"{_KINDS[str(kind)]}, {density_label(cells['density'].iloc[0])} dense": partial(
-                panel, cells=cells
-            )
-            for (kind, _), cells in scores.groupby(["algorithm", "density"])
+            f"{_KINDS[str(kind)]} embedding": partial(panel, cells=cells)
+            for kind, cells in means.groupby("algorithm")
         },
-        f"Logistic regression on embeddings that were built from the answer. "
-        f"Lines that reach 100% hide one another. {origin}",
-        "Line chart of test accuracy against dimension, with a line for each task.",
-        styles.values(),
+        "Logistic regression on synthetic embeddings that were built from the answer. Means over tasks.",
+        "Line chart of test accuracy against dimension, for each density of labels.",
+        [*styles.values(), *printed.values()],
     )
 
 
-def accuracy_table(scores: pd.DataFrame, origin: str) -> Html:
+def accuracy_table(scores: pd.DataFrame) -> Html:
     def row(cells: pd.DataFrame, column: str, spec: str, *heads: str) -> list[str]:
         return [*heads, *(format(value, spec) for value in cells[column])]
 
@@ -77,38 +80,27 @@ def accuracy_table(scores: pd.DataFrame, origin: str) -> Html:
     ]
     return table(
         pd.DataFrame(rows, columns=["Embedding", "Dim.", *tasks["task"].map(name_of)]),
-        f"Test accuracy in percent, and that of always naming the majority class. {origin} "
+        "Test accuracy in percent, and that of always naming the majority class. "
         "Under each row is the one that the paper's Table 2 prints, at full size.",
         index=False,
     )
 
 
-def cut_figure(cuts: pd.DataFrame, origin: str) -> Html:
-    styles = {
-        task: replace(look, label=task_label(task)) for task, look in looks("task", cuts["task"]).items()
-    }
-
-    def panel(axes: Any, cells: pd.DataFrame) -> None:
-        curves = cells.groupby("dim").agg(
-            low=("variance_kept", "min"), high=("variance_kept", "max"), flat=("flat", "first")
-        )
-        axes.fill_between(curves.index, curves["low"], curves["high"], color=GREY, alpha=0.3, linewidth=2)
-        axes.plot(curves.index, curves["flat"], ":", color=GREY)
-        lines(axes, cells, "dim", "gain_kept", "task", styles, labels=_LABELS | {"dim": "Rank"})
-
+def cut_figure(cuts: pd.DataFrame, note: str) -> Html:
+    shares = cuts.melt(["algorithm", "dim"], list(_SHARES), "share", "kept")
+    draw = partial(lines, x="dim", y="kept", hue="share", looks=_SHARES, labels=_LABELS)
     return figure(
         {
-            embedding_label(str(name)): partial(panel, cells=cells)
-            for name, cells in cuts.groupby("algorithm")
+            embedding_label(str(name)): partial(draw, cells=cells)
+            for name, cells in shares.groupby("algorithm")
         },
-        "The share of the full embedding's gain over the baseline that each rank keeps. The grey band spans the "
-        f"tasks' shares of variance kept, which is Eckart and Young's curve. {origin}",
-        "Line chart of the share of each task's score that is kept, against the rank.",
-        [*styles.values(), Look("variance kept", GREY, glyph="▬"), Look("flat spectrum", GREY)],
+        f"Means over tasks. A bar runs from the lowest task to the highest. {note}",
+        "Line chart of the shares of the gain and of the variance that each rank keeps.",
+        _SHARES.values(),
     )
 
 
-def cut_table(cuts: pd.DataFrame, origin: str) -> Html:
+def cut_table(cuts: pd.DataFrame) -> Html:
     misses, rows = curve_misses(cuts, "variance_kept"), []
     for (algorithm, task), cells in cuts.groupby(["algorithm", "task"]):
         enough = cells[cells["gain_kept"] >= _ENOUGH]
@@ -127,7 +119,7 @@ def cut_table(cuts: pd.DataFrame, origin: str) -> Html:
         pd.DataFrame(rows),
         "Scores are test accuracy, or Spearman correlation with the pairs' scores, in percent. The rank needed is the "
         f"least tried that keeps {_ENOUGH}% of the gain. The miss is the mean distance from the gain kept to the "
-        f"variance kept, in points. {origin}",
+        "variance kept, in points.",
         digits=1,
         index=False,
     )
