@@ -61,6 +61,7 @@ def check_page(page, book, name, width, scheme):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     for stacked in page.locator(".ins-stacked, .ins-table:has(small)").all():
         assert stacked.evaluate("table => table.scrollWidth") <= width
+    assert overprinted(page) == []
     if name in map(CONTENTS.page_of, CONTENTS.chapters):
         assert page.locator("article figure").count()
     plots = page.locator(".plotly-graph-div").all()
@@ -81,6 +82,18 @@ def check_download(page, book, source):
     assert started.value.suggested_filename == Path(source).name
     assert started.value.path().read_bytes() == (book / "html" / "_sources" / source).read_bytes()
     assert page.context.pages == [page]
+
+
+def overprinted(page):
+    """The table cells whose text runs into another cell, and the fixed row names that leave no room for values."""
+    return page.evaluate("""() => [...document.querySelectorAll("article :is(th, td)")].filter(cell => {
+        const place = cell.getBoundingClientRect(), range = document.createRange(), style = getComputedStyle(cell);
+        range.selectNodeContents(cell);
+        const box = cell.closest(".ins-scroll");
+        const stays = style.position === "sticky" && box.scrollWidth > box.clientWidth;
+        return range.getBoundingClientRect().right > place.right - 2 && place.width > 0
+            || stays && (place.width > 0.6 * box.clientWidth || style.backgroundColor === "rgba(0, 0, 0, 0)");
+    }).map(cell => cell.innerText)""")
 
 
 def check_plot(plot):

@@ -13,9 +13,10 @@ from playwright.sync_api import expect
 
 from instability import table
 from instability.book.execute import execute_notebooks
+from instability.book.parameter_page import typed
 from instability.plot.page import Html
 from instability.plot.style import size_label
-from instability_sections.contents import CONTENTS
+from instability_sections.contents import CONTENTS, load_params
 from instability_sections.measures.analysis.distances import explorable_cells
 from instability_sections.measures.figures.explorer import Explorer
 from pages import PAGES, check_download, check_page, check_scatter, check_slider, drawn_points, visit
@@ -205,13 +206,32 @@ def test_a_parameter_has_an_anchor(book, page):
     expect(page.locator("tr:has(#cache) td").last).to_have_text('""')
 
 
+def test_a_value_on_the_parameters_page_is_as_it_must_be_typed(book, page):
+    visit(page, book, "guide/parameters")
+    quick = dict(load_params("quick"))
+    for key, value in load_params("reference"):
+        if value != quick[key] and key not in ("name", "profile"):
+            assert typed(value) in page.locator(f"tr:has(#{key}) td:last-child code").all_inner_texts()
+
+
+def test_no_two_pages_have_one_title(book):
+    pages = [*book.glob("html/*.html"), *book.glob("html/guide/*.html")]
+    titles = [
+        re.search(r"<title>(.*?) (-|&#8212;) Embedding instability", path.read_text())[1] for path in pages
+    ]
+    assert sorted(titles) == sorted(set(titles))
+
+
 def test_the_rank_slider_moves_its_markers(book, page):
     visit(page, book, "labels")
-    slider = page.locator(".ins-interactive")
-    before = drawn_points(slider.locator(".ins-chart"))
-    slider.locator("input").press("ArrowRight")
-    expect(slider.locator(".ins-readout")).to_contain_text("Rank 16 keeps")
-    assert (drawn_points(slider.locator(".ins-chart"))[:, 0] > before[:, 0] + 20).tolist() == [True] * 3
+    plot = page.locator(".js-plotly-plot")
+    markers, rail = plot.locator(".scatterlayer .point"), plot.locator(".slider-rail-touch-rect")
+    expect(markers).to_have_count(3)
+    before = [marker.bounding_box()["x"] for marker in markers.all()]
+    rail.click(position={"x": rail.bounding_box()["width"] - 5, "y": 10})
+    expect(plot.locator(".slider-group > .slider-label")).to_have_text("Rank 16")
+    for marker, x in zip(markers.all(), before, strict=True):
+        assert marker.bounding_box()["x"] > x + 20
 
 
 def test_the_opening_page_sets_this_run_beside_the_reference_run_and_the_paper(book, page):

@@ -134,3 +134,6 @@ def test_a_prompt_keeps_its_spaces_and_commas(key):
     for unclear in ("Given a claim, find: ", "[a: ,b: ]", "'a: ',b: "):
         with pytest.raises(InputError, match="unclear where a prompt ends"):
             load_params("quick", {key: unclear})
+    for curly in ("‘[“”,“query: “]’", "[“a: ”, “b: ”]", ",“query: ”"):
+        with pytest.raises(InputError, match="curly quotation marks"):
+            load_params("quick", {key: curly})

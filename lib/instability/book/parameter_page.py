@@ -23,9 +23,11 @@ def typed(value: Any) -> str:
 
 
 def _shown(value: Any) -> str:
-    """A long list may wrap after a comma. Backticks keep quotation marks straight."""
+    """A long list may wrap after a comma. Only backticks keep the book from restyling quotes, dashes and dots."""
     text = typed(value)
-    return f"<code>{plain(text).replace(',', ',<wbr>')}</code>" if "," in text else f"`{text}`"
+    if "," not in text or re.search(r"""['"]|--|\.\.\.""", text):
+        return f"`{text}`"
+    return f"<code>{plain(text).replace(',', ',<wbr>')}</code>"
 
 
 def reference_page(contents: Contents) -> str:

@@ -158,7 +158,8 @@ def table_of(
     markup = shown.to_html(index=index, escape=False, border=0, justify="unset")
     # Themes restyle the class "dataframe".
     markup = re.sub(r"\n *", "", markup).replace('class="dataframe"', 'class="ins-table"', 1)
-    return f'<div class="ins-scroll" tabindex="0">{markup}</div>'
+    values = max(len(frame.columns) - (not index), 1)  # the columns beside the rows' names
+    return f'<div class="ins-scroll" tabindex="0" style="--ins-values:{values}">{markup}</div>'
 
 
 def estimates_table(frame: pd.DataFrame, specs: Mapping[str, str], caption: str) -> Html:

@@ -120,6 +120,8 @@ def _as_prompts(value: Any) -> Any:
     with suppress(SyntaxError, ValueError):
         quoted = ast.literal_eval(value.strip())
         return [quoted] if isinstance(quoted, str) else quoted
+    if re.search(r"(^|,)[\s\[]*[‘’“”]", value):
+        raise ValueError("it has curly quotation marks. Type straight ones, as in ['query: ', 'passage: ']")
     if re.search(r"""^\s*['"]|,\s|^\[[^\]]*,.*\]$""", value):
         raise ValueError(
             "it is unclear where a prompt ends. Quote each, as in ['query: ', 'Given this, find: ']"
