@@ -19,7 +19,8 @@ from instability import table
 from instability.plot.names import name_of
 from instability_sections.contents import CONTENTS
 from instability_sections.measures.analysis.selection import Contest
-from instability_sections.measures.figures.sliders import SYMBOLS, readout
+from instability_sections.measures.analysis.tuning import SYMBOLS
+from instability_sections.measures.figures.sliders import readout
 from places import ROOT
 
 TOC = yaml.safe_load((ROOT / "_toc.yml").read_text())

@@ -134,18 +134,23 @@ def test_controls_and_plot_agree_after_back(book, page, tiny_study):
     page.get_by_role("link", name="next chapter").first.click()
     page.wait_for_url("**/selection.html")
     page.go_back()
-    expect(page.locator(".ins-part[data-state]")).to_have_count(2)
+    expect(page.locator(".ins-part[data-state]")).to_have_count(4)
     column = page.locator(".ins-columns > div").nth(1)
     k = tiny_study().params.ks[int(column.locator("input").input_value())]
     expect(column.locator("output")).to_have_text(str(k))
-    algorithm = page.locator(".ins-interactive option:checked").inner_text().split()[0].lower()
-    check_scatter(column, tiny_study(k=k), "knn_overlap", algorithm, "topics")
+    menu = page.locator(".ins-interactive select")
+    state = f"{menu.input_value()},{column.locator('input').input_value()}"
+    expect(column.locator(".ins-part").last).to_have_attribute("data-state", state)
+    menu.select_option(label="MC on topics")
+    check_scatter(column, tiny_study(k=k), "knn_overlap", "mc", "topics")
 
 
 def test_the_pointer_names_a_point(book, page):
     visit(page, book, "measures")
+    page.locator(".ins-interactive select").select_option(label="MC on topics")
     page.mouse.move(*drawn_points(page.locator(".ins-chart").first)[-1])
-    expect(page.locator(".ins-point text:visible")).to_have_text(re.compile(r"8 × 32 bits, seed 0: [\d.]+%"))
+    name = re.compile(r"MC, 8 × 32 bits, seed 0: [\d.]+%")
+    expect(page.locator(".ins-point text:visible")).to_have_text(name)
 
 
 def test_on_a_phone_a_swipe_over_a_plot_scrolls_and_row_names_stay(book, browser):
@@ -162,7 +167,8 @@ def test_on_a_phone_a_swipe_over_a_plot_scrolls_and_row_names_stay(book, browser
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
     page.wait_for_function(f"scrollY > {start + 50}")
     assert drawn_points(chart)[:, 0] == pytest.approx(before[:, 0])
-    wide = page.locator(".ins-part .ins-scroll").first
+    page.locator("summary", has_text="Each task and algorithm").click()
+    wide = page.locator(".ins-fold[open] .ins-scroll")
     assert wide.evaluate("box => (box.scrollLeft = 999, box.scrollLeft)") > 20
     assert wide.locator("tbody th").first.bounding_box()["x"] >= wide.bounding_box()["x"]
     page.close()
@@ -172,15 +178,14 @@ def test_the_budget_control_shows_each_size_and_what_a_pick_costs(book, page, ti
     cells = table.select(tiny_study().measured(), algorithm="cbow")
     visit(page, book, "selection")
     control = page.locator(".ins-interactive")
+    control.locator("select").select_option(label="CBOW on topics")
     for key, budget in (("Home", 4), ("End", 256)):
         control.locator("input").press(key)
         fitting = cells[cells["memory"] <= budget]
         pick = fitting.loc[fitting["pip_loss"].idxmin()]
-        lost = fitting["quality_new"].max() - pick["quality_new"]
-        values = [f"{value:.1f}" for value in (pick["disagreement"], pick["quality_new"], lost)]
+        values = [f"{pick[name]:.1f}" for name in ("disagreement", "quality_new")]
         row = control.locator("tr", has_text="PIP loss").locator("td")
         expect(row).to_have_text([size_label(pick["dim"], pick["bits"]), *values])
-        expect(control.locator("td", has_text="/")).to_have_count(len(fitting))
         assert len(drawn_points(control.locator(".ins-chart"))) == len(cells)
 
 
@@ -244,7 +249,7 @@ def test_a_git_install_builds_one_chapter(book, repository, tiny, tmp_path):
     command = install(f"git+{repository.as_uri()}", tmp_path / "environment")
     printed = run(command, "book", "--params", tiny, "--only", "selection", cwd=tmp_path)
     assert "Ran 0 of" in printed
-    assert "Takeaway" in (tmp_path / "_build" / "html" / "selection.html").read_text()
+    assert "ins-interactive" in (tmp_path / "_build" / "html" / "selection.html").read_text()
     assert "left the chapter out" in (tmp_path / "_build" / "html" / "theory.html").read_text()
 
 
@@ -294,10 +299,9 @@ def test_papermill_stops_at_a_misspelt_parameter(tmp_path):
     assert "no parameter 'alhpa'. The nearest is 'alpha'" in done.stderr
 
 
-def test_the_explorer_shows_any_alpha_and_k_and_each_budgets_picks(tiny_study, page):
-    explorer = Explorer(explorable_cells(tiny_study()), 3, 5)
-    explorer.alpha.value, explorer.k.value, explorer.budget.value = 1.37, 33, 4
+def test_the_explorer_shows_any_alpha_and_k(tiny_study, page):
+    explorer = Explorer(explorable_cells(tiny_study()), tiny_study().measured("valid"), 3, 5)
+    explorer.view.value, explorer.alpha.box.value, explorer.k.box.value = "CBOW on topics", 1.37, 33
     for measure, chart in explorer.charts.items():
         page.set_content(Html(chart.value, "")._repr_html_())
         check_scatter(page, tiny_study(alpha=1.37, k=33), measure, "cbow", "topics")
-    assert explorer.picks.value.count("<td>4\u00a0×\u00a01\u00a0bit</td>") == 6

@@ -19,10 +19,10 @@ from instability.plot.trends import line_figure
 from instability.stats.advice import enough_bits
 from instability.study.contents import grid
 from instability_sections.kge.figures import dimension_at_both_ends
-from instability_sections.measures.analysis.selection import budget_misses, score_criteria
+from instability_sections.measures.analysis.selection import score_criteria
 from instability_sections.measures.figures import criteria
-from instability_sections.measures.figures.sliders import budget_control
-from instability_sections.words.data.printed import printed
+from instability_sections.measures.figures.budget import budget_control
+from instability_sections.words.data.printed import reanalysed
 from instability_sections.words.figures.tradeoff import dimension_figure, memory_figure
 
 
@@ -94,13 +94,13 @@ def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(t
     scores = score_criteria(measured, rivals)
     shown = [
         criteria.score_table(scores, "spearman", rivals, ""),
-        criteria.beside_paper({"Run": measured}, printed("criteria"), "spearman", rivals, ""),
-        criteria.scatter_figure(measured, "", rivals),
-        criteria.misses_table(budget_misses(measured, name), name, ""),
-        budget_control(measured, measured, "", rivals),
+        criteria.beside_paper({"Run": measured}, reanalysed("criteria"), "spearman", rivals, ""),
+        criteria.scatter_figure(measured, rivals),
+        criteria.worst_table(scores, rivals),
+        budget_control(measured, measured, rivals),
     ]
     assert all("&lt;mine&gt;" in each.markup and name not in each.markup for each in shown)
-    bars = criteria.score_bars(scores, "spearman", rivals, "", "").markup
+    bars = criteria.score_bars(scores, "spearman", rivals, "").markup
     assert b"&lt;mine&gt;" in base64.b64decode(re.search(r"base64,([^\"]+)", bars)[1])
 
 

@@ -81,27 +81,51 @@ def test_a_chapter_has_live_sliders_folded_cells_and_links_that_open(lab):
     studies = [ins.open_study("reference", alpha=alpha) for alpha in (3, 2.5)]
     check_slider(page, "eigenspace_instability", "ArrowLeft", "sst2", studies)
     expect(page.locator(".jp-Cell .cm-content", has_text="def neighbours")).to_be_visible()
-    expect(page.locator(".jp-Cell .cm-content:visible", has_text="say(")).to_have_count(0)
+    expect(page.locator(".jp-Cell .cm-content:visible", has_text="score_table(")).to_have_count(0)
     save_and_reload(page)
-    expect(page.locator(".ins-part[data-state]")).to_have_count(2, timeout=LONG)
+    expect(page.locator(".ins-part[data-state]")).to_have_count(4, timeout=LONG)
     check_slider(page, "eigenspace_instability", "ArrowLeft", "mr", studies)
     page.get_by_role("link", name="next chapter").first.click()
-    expect(page.locator("h1", has_text="Choosing a dimension")).to_be_visible(timeout=LONG)
+    expect(page.locator("h1", has_text="Choose a size")).to_be_visible(timeout=LONG)
     page.close()
 
 
-def test_the_explorer_keeps_its_view_over_a_reload(lab):
+def test_the_explorer_follows_its_controls_over_a_reload_and_says_when_its_kernel_is_gone(lab):
     page = lab("notebooks/explore.ipynb")
-    page.locator(".widget-dropdown select").select_option(label="MC on MR", timeout=LONG)
+    menu, notice = page.locator(".widget-dropdown select"), page.locator(".ins-silent")
+    menu.select_option(label="MC on MR", timeout=LONG)
     plots = page.locator(".widget-html", has=page.locator(".ins-chart"))
     study = ins.open_study("reference")
     check_scatter(plots.nth(1), study, "knn_overlap", "mc", "mr")
     save_and_reload(page)
     expect(plots).to_have_count(3, timeout=LONG)
-    expect(page.locator(".widget-dropdown option:checked")).to_have_text("MC on MR")
+    expect(menu.locator("option:checked")).to_have_text("MC on MR")
     check_scatter(plots.nth(0), study, "eigenspace_instability", "mc", "mr")
     page.locator(".noUi-handle").nth(1).press("ArrowRight")
-    check_scatter(plots.nth(1), ins.open_study("reference", k=6), "knn_overlap", "mc", "mr")
+    check_scatter(plots.nth(1), ins.open_study("reference", k=7), "knn_overlap", "mc", "mr")
+
+    page.get_by_label("Bits a word").first.fill("100.7")
+    page.keyboard.press("Enter")
+    expect(plots.nth(2)).to_contain_text("Picks within 100 bits a word")
+    expect(page.get_by_label("Bits a word").first).to_have_value("100")
+    sizes = plots.nth(2).locator("td:nth-child(2)").all_inner_texts()
+    assert max(int(size.split()[0]) * int(size.split()[2]) for size in sizes) == 100
+
+    cells = "jupyterapp.shell.currentWidget.content.widgets.map(cell => cell.model.type)"
+    before = page.evaluate(cells)
+    for key in ("m", "b", "x"):  # to Lab: make the cell Markdown, add one below, and cut it
+        menu.press(key)
+    menu.press("Home")
+    menu.press("ArrowDown")
+    expect(menu.locator("option:checked")).to_have_text("CBOW, all tasks")
+    assert page.evaluate(cells) == before
+
+    page.wait_for_timeout(4000)  # longer than the explorer waits for its kernel
+    expect(notice).to_be_hidden()
+    expect(page.locator(".ins-absent")).to_be_hidden()
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    page.locator(".noUi-handle").first.press("ArrowRight")
+    expect(notice).to_be_visible()
     page.close()
 
 

@@ -180,6 +180,7 @@ def test_a_grid_with_no_equal_memories_says_so(tiny, tmp_path, grid):
     outputs = [
         output for path in targets.values() for cell in cells_of(path) for output in cell.get("outputs", [])
     ]
-    prose = " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
-    assert "No two cells have equal memory" in prose
-    assert not re.search(r"not defined|\bnan\b", prose)
+    shown = " ".join(output.get("data", {}).get("text/html", "") for output in outputs)
+    text = re.sub(r"<(style|script).*?</\1>|<[^>]*>", " ", shown, flags=re.DOTALL)
+    assert "have equal memory" in text
+    assert not re.search(r"not defined|\bnan\b", text)

@@ -69,12 +69,13 @@ def test_the_alpha_slider_redraws_the_librarys_values(book, page):
 def test_the_mean_view_scores_as_the_table_does_and_the_best_settings_are_marked(book, page):
     study = WholeStudy(load_params("reference", {"cache": str(book / "cache")}))
     visit(page, book, "measures")
-    page.locator(".ins-interactive select").select_option(label="GloVe, mean over tasks")
+    page.locator(".ins-interactive select").select_option(label="GloVe, all tasks")
     scores = table.select(study.score(), algorithm="glove", criterion="knn_overlap")
-    expect(page.locator(".ins-readout").nth(1)).to_contain_text(f"Spearman {scores['spearman'].mean():.2f}")
-    best_k, _ = best_setting(
-        sweep_scores(study.table("sentences", "measures"), "knn_overlap", study.params.ks)
+    expect(page.locator(".ins-readout").nth(1)).to_contain_text(
+        f"Correlation {scores['spearman'].mean():.2f}"
     )
+    glove = table.select(study.table("sentences", "measures"), algorithm="glove")
+    best_k, _ = best_setting(sweep_scores(glove, "knn_overlap", study.params.ks, "test"))
     expect(page.locator(".ins-best").nth(1)).to_contain_text(f"best: {best_k:g}")
 
 

@@ -3,7 +3,7 @@
 It needs no script: a swipe scrolls past it, and the style sheet names the point under the pointer.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -24,26 +24,21 @@ class Axis:
 
     label: str
     values: Any
-    log: bool = False
-
-    def _scaled(self, values: Any) -> np.ndarray:
-        return np.log10(values) if self.log else np.asarray(values, float)
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        low, high = np.min(self._scaled(self.values)), np.max(self._scaled(self.values))
+        low, high = np.min(self.values), np.max(self.values)
         margin = 0.05 * (high - low) or 0.05 * abs(high) or 1
         return low - margin, high + margin
 
     def places(self, values: Any, start: float, stop: float) -> list[float]:
-        return np.interp(self._scaled(values), self._ends, (start, stop)).round(1).tolist()
+        return np.interp(values, self._ends, (start, stop)).round(1).tolist()
 
     @property
     def ticks(self) -> np.ndarray:
         low, high = self._ends
-        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10], integer=self.log).tick_values(low, high))
-        ticks = ticks[(low <= ticks) & (ticks <= high)].round(12)
-        return 10**ticks if self.log else ticks
+        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
+        return ticks[(low <= ticks) & (ticks <= high)].round(12)
 
 
 @dataclass(frozen=True)
@@ -58,9 +53,7 @@ class Point:
     label: str = ""
 
 
-def chart(
-    x: Axis, y: Axis, points: Sequence[Point], alt: str, curves: Iterable[tuple[Any, Any, Look]] = ()
-) -> str:
+def chart(x: Axis, y: Axis, points: Sequence[Point], alt: str) -> str:
     def across(values: Any) -> list[float]:
         return x.places(values, _LEFT, _RIGHT)
 
@@ -77,9 +70,6 @@ def chart(
     for tick, at in zip(y.ticks, up(y.ticks), strict=True):
         drawn.append(f'<path d="M{_LEFT} {at}H{_RIGHT}" stroke="#e6e6e6"/>')
         drawn.append(f'<text x="{_LEFT - 4}" y="{at + 4}" text-anchor="end">{tick_label(tick)}</text>')
-    for xs, ys, look in curves:
-        path = " ".join(f"{a},{b}" for a, b in zip(across(xs), up(ys), strict=True))
-        drawn.append(f'<polyline points="{path}" fill="none" stroke="{look.colour}" stroke-width="1.5"/>')
     for point, a, b in zip(points, across([p.x for p in points]), up([p.y for p in points]), strict=True):
         drawn.append(
             f'<g class="ins-point"><path transform="translate({a} {b}) scale({point.size:.2g})" '

@@ -18,42 +18,37 @@ _UNTRUSTED = "This figure has controls. To see it, run all cells, or trust the n
 
 @dataclass(frozen=True, eq=False)
 class Menu:
-    """`options` holds each value under the text that shows it."""
+    """`options` holds each value under the text that shows it. `mark` is drawn with the control."""
 
     label: str
     options: dict[str, Any]
     start: int = 0
+    mark: "Part | str" = ""
 
-    @property
-    def markup(self) -> str:
+    def markup(self, mark: str) -> str:
         options = "".join(
             f'<option value="{place}"{" selected" if place == self.start else ""}>{escape(text)}</option>'
             for place, text in enumerate(self.options)
         )
-        return (
-            f'<label class="ins-control">{escape(self.label)} <select {OWN_KEYS}>{options}</select></label>'
-        )
+        return f'<label class="ins-control">{escape(self.label)} <select {OWN_KEYS}>{options}</select>{mark}</label>'
 
 
-@dataclass(frozen=True, eq=False)
 class Slider(Menu):
-    """`best` is the place of a stop to mark."""
+    """Its `mark` stands under the track: see `best_mark`."""
 
-    best: int | None = None
-
-    @property
-    def markup(self) -> str:
-        texts, mark = list(self.options), ""
-        if self.best is not None:
-            share = self.best / max(len(texts) - 1, 1)
-            best = f"▲<br>best:&nbsp;{escape(texts[self.best])}"
-            mark = f'<span class="ins-best" style="--share:{share:.3f}">{best}</span>'
+    def markup(self, mark: str) -> str:
+        texts = list(self.options)
         label, stops = escape(self.label), escape(json.dumps(texts))
         return (
             f'<label class="ins-control"><span>{label} = <output>{escape(texts[self.start])}</output></span>'
             f'<span class="ins-track"><input type="range" {OWN_KEYS} aria-label="{label}" min="0" '
             f'max="{len(texts) - 1}" value="{self.start}" data-stops="{stops}">{mark}</span></label>'
         )
+
+
+def best_mark(stops: Sequence[str], place: int) -> str:
+    share = place / max(len(stops) - 1, 1)
+    return f'<span class="ins-best" style="--share:{share:.3f}">▲<br>best:&nbsp;{escape(stops[place])}</span>'
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +76,10 @@ def interactive(items: Sequence[Item], caption: str, script: str = "") -> Html:
         if isinstance(item, list):
             columns = "".join(f"<div>{''.join(map(markup, column))}</div>" for column in item)
             return f'<div class="ins-columns">{columns}</div>'
-        if not isinstance(item, Part):
-            return item if isinstance(item, str) else item.markup
+        if isinstance(item, Menu):
+            return item.markup(markup(item.mark))
+        if isinstance(item, str):
+            return item
         frames = {
             ",".join(str(place) for place, _ in state): item.draw(*(value for _, value in state))
             for state in product(*(enumerate(control.options.values()) for control in item.controls))

@@ -1,5 +1,6 @@
 """The paper's claims on its measure, and ours on the baselines."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
@@ -12,10 +13,9 @@ _MEASURE = "eigenspace_instability"
 WEAKER_MEASURES = ["semantic_displacement", "pip_loss", "eigenspace_overlap"]
 
 
-def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
-    """`cells` is as `with_distances` gives it. `printed` holds the paper's tables, whose means are used."""
-    habits = {"highest": "high_precision", "lowest": "low_precision"}
-    scores = resampled_scores(cells, [_MEASURE, "knn_overlap", *WEAKER_MEASURES, *habits.values()])
+def _against_rivals(cells: pd.DataFrame, printed: pd.DataFrame, rivals: list[str]) -> Callable[..., Claim]:
+    """A function that makes a claim on the measure's lead over some of `rivals`."""
+    scores = resampled_scores(cells, [_MEASURE, *rivals])
     means = printed.groupby(["score", "criterion"])["value"].mean()
 
     def claim(
@@ -25,7 +25,12 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
         estimate = partial(lead, score=score, criterion=_MEASURE, rivals=rivals)
         return judged(statement, quantity, scores, estimate, region, means[score][_MEASURE] - best)
 
-    lost = "difference in points lost to the best choice"
+    return claim
+
+
+def ranking_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
+    """`cells` is as `with_distances` gives it. `printed` holds the paper's tables, whose means are used."""
+    claim = _against_rivals(cells, printed, ["knn_overlap", *WEAKER_MEASURES])
     return [
         claim(
             "Eigenspace instability predicts better than the best of the three weaker measures",
@@ -36,11 +41,20 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
         ),
         claim(
             "Eigenspace instability predicts about as well as the k-NN measure",
-            "the same lead, within ±0.1",
+            "lead in Spearman correlation; the claim allows ±0.1",
             "spearman",
             ["knn_overlap"],
             (-0.1, 0.1),
         ),
+    ]
+
+
+def choosing_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
+    """The arguments are those of `ranking_claims`."""
+    habits = {"highest": "high_precision", "lowest": "low_precision"}
+    claim = _against_rivals(cells, printed, [*WEAKER_MEASURES, *habits.values()])
+    lost = "difference in points lost to the best choice"
+    return [
         claim(
             "Eigenspace instability misorders fewer pairs than the best of the weaker three",
             "difference in pairwise error, over all sizes",
@@ -66,6 +80,10 @@ def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
             for end, rule in habits.items()
         ),
     ]
+
+
+def measure_claims(cells: pd.DataFrame, printed: pd.DataFrame) -> list[Claim]:
+    return ranking_claims(cells, printed) + choosing_claims(cells, printed)
 
 
 def baseline_claims(cells: pd.DataFrame, released: pd.DataFrame) -> list[Claim]:

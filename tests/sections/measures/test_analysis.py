@@ -19,7 +19,6 @@ from instability_sections.measures.analysis.distances import with_distances
 from instability_sections.measures.analysis.selection import (
     Contest,
     best_within,
-    budget_misses,
     lead,
     resampled_scores,
     score_criteria,
@@ -115,9 +114,6 @@ def test_selection_scores_by_hand():
             "worst_oracle_gap": 1,
         }
     )
-    assert budget_misses(cells, "high_precision")[["dim", "best_dim", "gap"]].to_numpy().tolist() == [
-        [25, 200, 4]
-    ]
     assert best_within(cells.assign(memory=[100, 300, 200]), "measure", 250)["dim"] == 200
 
 

@@ -33,7 +33,7 @@ CEILING = "ceiling"
 
 def criterion_label(criterion: str) -> str:
     """A reader's own measure goes by the name that they gave it."""
-    return (CRITERIA | {CEILING: "Ceiling: held-out disagreement"}).get(criterion, criterion)
+    return (CRITERIA | {CEILING: "Ceiling"}).get(criterion, criterion)
 
 
 def criterion_values(cells: pd.DataFrame, criterion: str) -> np.ndarray:
@@ -89,20 +89,6 @@ def score_criteria(cells: pd.DataFrame, criteria: Sequence[str] = tuple(CRITERIA
             scores = contest.scores(criterion_values(group, criterion))
             rows.append({"task": task, "algorithm": algorithm, "criterion": criterion, **scores})
     return pd.DataFrame(rows)
-
-
-def budget_misses(cells: pd.DataFrame, criterion: str) -> pd.DataFrame:
-    """Each choice at equal memory beside the oracle's, the largest gap first."""
-    chosen, best = [], []
-    for rows in cells.groupby(["task", "algorithm"]).indices.values():
-        group = cells.iloc[rows]
-        contest = Contest(group)
-        chosen += rows[contest.budget_choices(criterion_values(group, criterion))].tolist()
-        best += rows[contest.budget_choices(contest.disagreement)].tolist()
-    oracle = cells.iloc[best][["dim", "bits", "disagreement"]].add_prefix("best_")
-    misses = cells.iloc[chosen].reset_index(drop=True).join(oracle.reset_index(drop=True))
-    misses["gap"] = misses["disagreement"] - misses["best_disagreement"]
-    return misses.sort_values("gap", ascending=False, kind="stable")
 
 
 def best_within(cells: pd.DataFrame, criterion: str, budget: float) -> pd.Series:

@@ -21,7 +21,7 @@ def _stable(sizes: pd.DataFrame) -> pd.DataFrame:
     return sizes[sizes["disagreement"] <= sizes["disagreement"].min() + NEAR_DISAGREEMENT]
 
 
-def _unbeaten(sizes: pd.DataFrame) -> pd.DataFrame:
+def unbeaten(sizes: pd.DataFrame) -> pd.DataFrame:
     """Without each size that another betters in stability or accuracy, and at least equals in the other."""
     costs = sizes[["disagreement", "quality_new"]].to_numpy() * [1, -1]
     return sizes[[not ((costs <= own).all(axis=1) & (costs < own).any(axis=1)).any() for own in costs]]
@@ -31,7 +31,7 @@ def size_to_ship(cells: pd.DataFrame, budget: float, first: str = "accuracy") ->
     """The smallest unbeaten size within `budget` that is near the best in the `first` priority, then in the other."""
     sizes = size_means(cells[cells["memory"] <= budget])
     near = _stable(_accurate(sizes)) if first == "accuracy" else _accurate(_stable(sizes))
-    dim, bits = _unbeaten(near).sort_values(["memory", "disagreement"]).iloc[0][SIZE]
+    dim, bits = unbeaten(near).sort_values(["memory", "disagreement"]).iloc[0][SIZE]
     return int(dim), int(bits)
 
 

@@ -28,6 +28,7 @@ def best_setting(scores: pd.DataFrame) -> tuple[float, float]:
     return float(means.index[0]), float(means.iloc[0])
 
 
+SYMBOLS = {"eigenspace_instability": "α", "knn_overlap": "k"}
 TUNED = {
     "eigenspace_instability": "Eigenspace instability, tuned α",
     "knn_overlap": "1 − k-NN overlap, tuned k",

@@ -1,4 +1,4 @@
-"""Criteria as a reader looks at them: for one task or the mean of all, and within one budget."""
+"""Criteria as a reader looks at them: for all the cells or some, and within one budget."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from instability.plot.names import name_of
 from instability_sections.measures.analysis.selection import Contest, best_within
 from instability_sections.measures.analysis.sizes import SIZE, size_means
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """`cells` are of one algorithm. Each task has the same cells, in the same order."""
+    """Each task has the same `cells`, in the same order."""
 
     cells: pd.DataFrame
 
@@ -22,8 +23,10 @@ class View:
         return [group for _, group in self.cells.groupby("task")]
 
     @cached_property
-    def _contests(self) -> list[Contest]:
-        return list(map(Contest, self._tasks))
+    def _contests(self) -> list[tuple[Contest, np.ndarray]]:
+        """One for each task and algorithm, with the places of its cells among `points`."""
+        places = self._tasks[0].groupby("algorithm").indices.values()
+        return [(Contest(task.iloc[rows]), rows) for task in self._tasks for rows in places]
 
     @cached_property
     def points(self) -> pd.DataFrame:
@@ -34,14 +37,21 @@ class View:
         )
 
     def scores(self, values: np.ndarray) -> dict[str, float]:
-        """`Contest.scores` of a value for each of `points`, as means over the tasks."""
-        return pd.DataFrame([contest.scores(values) for contest in self._contests]).mean().to_dict()
+        """`Contest.scores` of a value for each of `points`, as means over the tasks and algorithms."""
+        return (
+            pd.DataFrame([contest.scores(values[rows]) for contest, rows in self._contests]).mean().to_dict()
+        )
 
 
-def views(cells: pd.DataFrame) -> dict[tuple[str, str | None], View]:
-    """By algorithm and task. Where there are several tasks, the task None is their mean, and comes first."""
-    means = {(a, None): View(group) for a, group in cells.groupby("algorithm") if cells["task"].nunique() > 1}
-    return means | {keys: View(group) for keys, group in cells.groupby(["algorithm", "task"])}
+def named_views(cells: pd.DataFrame) -> dict[str, View]:
+    """All the cells first, then each algorithm's, then each algorithm's on each task. None comes twice."""
+    groups = {}
+    if cells["algorithm"].nunique() > 1:
+        groups["All algorithms and tasks"] = cells
+    if cells["task"].nunique() > 1:
+        groups |= {f"{name_of(name)}, all tasks": own for name, own in cells.groupby("algorithm")}
+    groups |= {" on ".join(map(name_of, names)): own for names, own in cells.groupby(["algorithm", "task"])}
+    return {name: View(own) for name, own in groups.items()}
 
 
 def picks(sizes: pd.DataFrame, criteria: Sequence[str], budget: float) -> pd.DataFrame:
