@@ -72,8 +72,8 @@ def budget_frame(
     shown = pd.DataFrame(
         {
             "Size": [size_label(*size).replace(" ", "\u00a0") for size in picked[SIZE].to_numpy()],
-            "Disagreement (%)": picked["disagreement"],
-            "Accuracy (%)": picked["quality_new"],
+            "% change": picked["disagreement"],
+            "% right": picked["quality_new"],
         }
     ).rename(index=lambda name: "The oracle" if name == "disagreement" else criterion_label(name))
     drawn = _sizes_chart(sizes, budget, list(advised.values())) + precision_legend(sizes)
