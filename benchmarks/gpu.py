@@ -124,10 +124,10 @@ def graph(size):
 
 
 def transe_training(device, size):
-    from instability_sections.kge.models.transe import authors_steps, initial_model
+    from instability_sections.kge.models.transe import initial_model, sgd_steps
 
     entities, triples = graph(size)
-    steps = authors_steps(triples, entities, 0, rate=0.001, margin=1, batches=100, device=device)
+    steps = sgd_steps(triples, entities, 0, rate=0.001, margin=1, batches=100, device=device)
     model = steps(initial_model(entities, 50, scaled(400, size), 0), range(scaled(10, size))).normalised()
     return np.array([model.distances(part).mean() for part in np.array_split(triples[:20_000], 4)])
 

@@ -80,7 +80,6 @@ fit_below: 1000
 
 # Appendix C.5 and Table 7.
 kge_graph: fb15k
-kge_model: authors
 kge_fraction: 0.95
 kge_dims: [10, 20, 50, 100, 200, 400]
 kge_seeds: [0, 1, 2]

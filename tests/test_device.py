@@ -25,7 +25,7 @@ from instability.models.linear import Examples, Training, fit_compiled
 from instability_sections.bert.models.network import Masking, new_bert, pretrain
 from instability_sections.bert.models.states import token_states
 from instability_sections.kge.models.links import rank_triples
-from instability_sections.kge.models.transe import TransE, authors_steps, initial_model
+from instability_sections.kge.models.transe import TransE, initial_model, sgd_steps
 from instability_sections.robustness.models import train_classifier
 from instability_sections.theory import models as proposition
 from instability_sections.words.models.linear_torch import fit_batched
@@ -103,7 +103,7 @@ def theory(device):
 
 def transe(device):
     model, triples = initial_model(30, 3, 9, 0), TRIPLES
-    model = authors_steps(triples[:60], 30, 0, 0.02, 0.5, 7, device=device)(model, range(3))
+    model = sgd_steps(triples[:60], 30, 0, 0.02, 0.5, 7, device=device)(model, range(3))
     tied = TransE(ins.quantize(model.entities, 1), ins.quantize(model.relations, 1))
     ranks = [list(vars(rank_triples(m, triples[40:], triples, device)).values()) for m in (model, tied)]
     return np.r_[model.entities.ravel(), model.relations.ravel(), np.ravel(ranks)]

@@ -3,9 +3,6 @@
 params_version: 1
 profile: reference
 
-# python results/run.py --next kge
-kge_model: authors
-
 # python results/run.py --next retrained-pythia-410m
 retrained_models:
   - EleutherAI/pythia-70m@a39f36b100fe8a5377810d56c3f4789b9c53ac42

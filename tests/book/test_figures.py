@@ -18,7 +18,6 @@ from instability.plot.style import BLUE, GREY, RED, Look, looks
 from instability.plot.trends import line_figure
 from instability.stats.advice import enough_bits
 from instability.study.contents import grid
-from instability_sections.kge.figures import dimension_at_both_ends
 from instability_sections.measures.analysis.selection import score_criteria
 from instability_sections.measures.figures import criteria
 from instability_sections.measures.figures.budget import budget_control
@@ -72,12 +71,6 @@ def test_a_pooled_panels_bars_span_the_seeds_and_not_the_tasks():
     assert drawn[["Disagreement (%)", "low", "high"]].drop_duplicates().to_numpy().tolist() == [
         [52.5, 50, 55]
     ]
-
-
-def test_opposite_trends_at_two_precisions_are_both_told():
-    text = dimension_at_both_ends(cells("dim * ((bits == 32) - 0.5)"))
-    assert "at 1 bit it falls, with a slope of −2.00" in text
-    assert "at 32 bits it rises, with a slope of +2.00" in text
 
 
 def test_the_slope_for_dimension_stands_beside_the_authors_at_each_precision():

@@ -54,8 +54,8 @@ def test_a_notebook_reads_in_plain_jupyterlab(path):
         is_hidden = bool(HIDING & set(cell.metadata.get("tags", [])))
         assert is_hidden == cell.metadata.get("jupyter", {}).get("source_hidden", False), cell.source
         for file, anchor in re.findall(r"\w\W?\]\((?!http)([\w./-]+)#?([\w-]*)\)", cell.source):
-            assert (path.parent / file).is_file(), file
-            assert not file.endswith((".bib", "bibliography.md")) or f"{{{anchor}," in sources, anchor
+            assert (path.parent / file).is_file() and not file.endswith(".bib"), file
+            assert not file.endswith("bibliography.md") or f"{{{anchor}," in sources, anchor
 
 
 @each_notebook

@@ -22,7 +22,7 @@ _TERM = re.compile(r"(?<!\w)\*\*(\w[\w @-]{0,30}\w)\*\*")
 def with_book_links(markdown: str, contents: Contents) -> str:
     def link(match: re.Match) -> str:
         text, file, chapter, anchor = match.groups("")
-        if file in ("bibliography.md", "references.bib") and anchor:
+        if file == "bibliography.md" and anchor:
             return f"{{cite:{'t' if '(' in text else 'alp'}}}`{anchor[1:]}`"
         return f"[{text}]({file}{anchor})" if file else f"[{text}]({contents.page_of(chapter)})"
 

@@ -21,7 +21,7 @@ def graph_claims(table: pd.DataFrame) -> list[Claim]:
     cells = outcomes(table, section="kge")
     links, triplets = select(cells, task="link_filtered"), select(cells, task="triplet_shared")
     tasks = (
-        ("TransE's filtered ranks", links, "unstable_rank", ranking_fault(table)),
+        ("TransE's ranks", links, "unstable_rank", ranking_fault(table)),
         ("triplet classification", triplets, "disagreement", triplet_fault(table)),
     )
     return [

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from instability.study.fields import (
-    ADDED,
     PATHS,
     Count,
     Counts,
@@ -18,17 +17,12 @@ from instability.study.fields import (
     TuningParams,
 )
 
-if TYPE_CHECKING:
-    pass
-
 
 class GraphParams(TuningParams):
     """Knowledge graphs"""
 
     kge_graph: Annotated[str, PATHS] = "umls"
     """`umls`, `kinships`, `fb15k`, `fb15k-237`, a file of triples, or a folder with train, valid and test files."""
-    kge_model: Annotated[Literal["projected", "authors"], ADDED] = "projected"
-    """Entities are `projected` to unit length after each batch, or normalised in the score, as the `authors` do."""
     kge_fraction: Share = 0.95
     """The share of the training triples that the old embedding sees."""
     kge_dims: Counts = (10, 20, 50, 100, 200, 400)
@@ -51,11 +45,11 @@ class GraphParams(TuningParams):
     """Epochs between checks of the filtered mean rank on validation triples."""
     kge_patience: Count = 10
     """Training stops after this many checks with no better rank, and the best check's model is kept."""
-    kge_draws: Annotated[Literal["plain", "keyed"], ADDED] = "plain"
+    kge_draws: Literal["plain", "keyed"] = "plain"
     """With `keyed`, a triple's batch and false twin are a hash of the triple, so the two sides share them."""
     kge_check_triples: Natural = 0
     """Validation triples that are ranked, drawn with `split_seed`; 0 uses all."""
-    kge_false_triplets: Annotated[Literal["any_entity", "seen_tail"], ADDED] = "any_entity"
+    kge_false_triplets: Literal["any_entity", "seen_tail"] = "any_entity"
     """A false triplet has `any_entity` as head or tail, or a `seen_tail` of its relation, as in the paper's code."""
     kge_rank_change: Natural = 10
     """A rank is unstable if it moves by more than this."""

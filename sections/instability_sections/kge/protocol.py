@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from instability_sections.kge.models.transe import TransE
 
 
-_TRAINING_SETTINGS = ("margin", "batches", "epochs", "check_every", "patience", "draws", "model")
+_TRAINING_SETTINGS = ("margin", "batches", "epochs", "check_every", "patience", "draws")
 
 
 def _ranking_seconds(job: Job, triples: float) -> float:
@@ -66,7 +66,7 @@ def _checked(graph: Artifact, count: int, seed: int) -> np.ndarray:
     return _sample(graph["valid"], count or len(graph["valid"]), seed)
 
 
-@stage("transe", version=1, on_gpu=True, cost=_training_cost)
+@stage("transe", version=2, on_gpu=True, cost=_training_cost)
 def train_graph(
     work: Work,
     graph: Artifact,
@@ -79,34 +79,32 @@ def train_graph(
     settings: dict[str, Any],
 ) -> Output:
     from instability_sections.kge.models.links import rank_triples
-    from instability_sections.kge.models.projected import projected_steps, unit_model
-    from instability_sections.kge.models.transe import authors_steps, initial_model, train_transe
+    from instability_sections.kge.models.transe import initial_model, sgd_steps, train_transe
 
     sizes, known = graph["sizes"], graph["known"]
     triples = _sample(graph["train"], max(round(fraction * sizes["train"]), 1), sample_seed)
     checked = _checked(graph, check_triples, sample_seed)
-    is_authors = settings.get("model") == "authors"
-    start = (initial_model if is_authors else unit_model)(sizes["entities"], sizes["relations"], dim, seed)
-    steps = (partial(authors_steps, device=work.gpu) if is_authors else projected_steps)(
+    start = initial_model(sizes["entities"], sizes["relations"], dim, seed)
+    steps = sgd_steps(
         triples,
         sizes["entities"],
         seed,
         rate_of(rate),
         settings["margin"],
         settings["batches"],
-        settings.get("draws", "plain"),
+        settings["draws"],
+        work.gpu,
     )
 
     def mean_rank(model: TransE) -> float:
-        scored = model.normalised() if is_authors else model
-        return float(rank_triples(scored, checked, known, work.gpu).filtered.mean())
+        return float(rank_triples(model.normalised(), checked, known, work.gpu).filtered.mean())
 
     stopping = (settings[name] for name in ("epochs", "check_every", "patience"))
     model, ranks = train_transe(start, steps, mean_rank, *stopping)
     return {**vars(model), "checks": ranks, "score": -min(ranks)}
 
 
-@stage("graph tasks", version=1, on_gpu=True, cost=_tasks_cost)
+@stage("graph tasks", version=2, on_gpu=True, cost=_tasks_cost)
 def evaluate_graph(
     work: Work,
     old: Artifact,
@@ -116,18 +114,16 @@ def evaluate_graph(
     rank_change: int,
     check_triples: int,
     sample_seed: int,
-    false_triplets: str = "any_entity",
-    kind: str = "projected",
+    false_triplets: str,
 ) -> Output:
     from instability_sections.kge.models.links import rank_scores, rank_triples
     from instability_sections.kge.models.transe import TransE
 
     clips = {name: best_clip(old[name], bits) for name in ("entities", "relations")}
     models = [
-        TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())) for side in (old, new)
+        TransE(*(quantize(side[name], bits, clip) for name, clip in clips.items())).normalised()
+        for side in (old, new)
     ]
-    if kind == "authors":
-        models = [model.normalised() for model in models]
     rows = _triplet_rows(models, graph, sample_seed, false_triplets)
     for split, triples in (("valid", _checked(graph, check_triples, sample_seed)), ("test", graph["test"])):
         before, after = (rank_triples(model, triples, graph["known"], work.gpu) for model in models)
@@ -215,7 +211,7 @@ class GraphJobs:
             rank_change=params.kge_rank_change,
             check_triples=params.kge_check_triples,
             sample_seed=params.split_seed,
-            **params.arguments(false_triplets="kge_false_triplets", kind="kge_model"),
+            false_triplets=params.kge_false_triplets,
         )
 
 

@@ -9,17 +9,15 @@ from instability.table import select
 from instability_sections.kge.data import graph_sources, index_triples, parse_triples, read_graph
 from instability_sections.kge.models.draws import TripleDraws
 from instability_sections.kge.models.links import rank_scores, rank_triples
-from instability_sections.kge.models.projected import sgd_epoch, unit_model
 from instability_sections.kge.models.transe import (
     TransE,
-    authors_steps,
     initial_model,
+    sgd_steps,
     train_epochs,
     train_transe,
 )
 from instability_sections.kge.models.triplets import (
     best_threshold,
-    corrupt,
     relation_thresholds,
     with_negatives,
 )
@@ -104,26 +102,6 @@ def test_a_transe_epoch_equals_autograd_through_the_normalisation():
     np.testing.assert_allclose(model.relations, relations.detach(), atol=1e-5)
 
 
-def test_a_projected_epoch_equals_autograd():
-    random = np.random.default_rng(0)
-    true, model = random_triples(random, 90, 30), unit_model(30, 3, 9, 0)
-    false = corrupt(true, 30, random)
-    assert ((true != false).sum(axis=1) == 1).all()
-    entities, relations = (torch.tensor(m, requires_grad=True) for m in (model.entities, model.relations))
-    optimizer = torch.optim.SGD([entities, relations], 0.01)
-    for batch in zip(torch.tensor(true).split(16), torch.tensor(false).split(16), strict=True):
-        near, far = ((entities[t[:, 0]] + relations[t[:, 1]] - entities[t[:, 2]]).abs().sum(1) for t in batch)
-        optimizer.zero_grad()
-        (1 + near - far).relu().sum().backward()
-        optimizer.step()
-        entities.data /= entities.data.norm(dim=1, keepdim=True)
-    sgd_epoch(
-        model.entities, model.relations, true, false, np.r_[0:90:16, 90], np.float32(0.01), np.float32(1)
-    )
-    np.testing.assert_allclose(model.entities, entities.detach(), atol=1e-5)
-    np.testing.assert_allclose(model.relations, relations.detach(), atol=1e-5)
-
-
 def test_the_first_vectors_are_xaviers():
     model = initial_model(5000, 1000, 50, 0)
     for rows in (model.entities, model.relations):
@@ -149,7 +127,7 @@ def test_early_stopping_keeps_the_best_check():
         seen.append(model.entities)
         return next(scores)
 
-    steps = authors_steps(random_triples(np.random.default_rng(0), 99), 70, 0, rate=0.01, margin=1, batches=2)
+    steps = sgd_steps(random_triples(np.random.default_rng(0), 99), 70, 0, rate=0.01, margin=1, batches=2)
     best, checks = train_transe(initial_model(70, 3, 4, 0), steps, validate, 50, check_every=2, patience=2)
     assert checks == [5, 3, 4, 4]
     assert np.array_equal(best.entities, seen[1])
@@ -217,19 +195,15 @@ def test_a_false_tail_is_one_that_the_relation_has_unless_all_of_those_are_true(
     assert third[2] != 5
 
 
-@pytest.mark.parametrize("model", ["projected", "authors"])
-def test_transe_learns_the_grid(tiny_study, model):
-    table = select(
-        tiny_study(kge_model=model).table("kge"), dim=16, bits=32, split="test", metric="quality_new"
-    )
+def test_transe_learns_the_grid(tiny_study):
+    table = select(tiny_study().table("kge"), dim=16, bits=32, split="test", metric="quality_new")
     quality = table.set_index("task")["value"]
     assert quality["link_filtered"] >= quality["link_raw"] > 30  # chance is 7
     assert quality["triplet_own"] > 65  # chance is 50
 
 
-@pytest.mark.parametrize("model", ["projected", "authors"])
-def test_the_same_triples_and_seed_give_exactly_zero_disagreement(tiny_study, model):
-    study = tiny_study(kge_model=model, kge_fraction=0.99999)  # rounds to every triple, under another key
+def test_the_same_triples_and_seed_give_exactly_zero_disagreement(tiny_study):
+    study = tiny_study(kge_fraction=0.99999)  # rounds to every triple, under another key
     jobs = GraphJobs(study.params)
     assert jobs.model(0.99999, 4, 0, 0.01).key != jobs.model(1, 4, 0, 0.01).key
     changes = select(study.table("kge"), metric=["disagreement", "unstable_rank"])

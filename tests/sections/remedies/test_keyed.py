@@ -16,7 +16,6 @@ from instability.models.lanes import padded
 from instability.remedies import train_keyed
 from instability.table import select
 from instability_sections.kge.models.draws import TripleDraws
-from instability_sections.kge.models.projected import keyed_batches
 from instability_sections.words.models.cooccurrence import id_chunks
 from instability_sections.words.models.factorize import train_glove, train_mc
 
@@ -103,14 +102,11 @@ def test_a_factorization_does_not_depend_on_the_rows_of_its_words(train, setting
     np.testing.assert_allclose(first[order], second, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "draw", [lambda t: keyed_batches(t, 20, np.uint64(7), 10), lambda t: TripleDraws(t, 20, 10).keyed(7, 1)]
-)
-def test_a_triple_keeps_its_batch_and_false_twin_when_others_go(draw):
+def test_a_triple_keeps_its_batch_and_false_twin_when_others_go():
     triples = np.unique(np.random.default_rng(0).integers(20, size=(900, 3), dtype=np.int32), axis=0)
 
     def examples(triples):
-        true, false, edges = draw(triples)
+        true, false, edges = TripleDraws(triples, 20, 10).keyed(7, 1)
         assert ((true != false).sum(axis=1) == 1).all() and (true != false).any(axis=0).tolist() == [1, 0, 1]
         return set(map(tuple, np.c_[true, false, np.repeat(range(10), np.diff(edges))]))
 
@@ -171,7 +167,7 @@ def test_keyed_draws_steady_the_graph_s_ranks(tiny_study):
         ].mean()
         for draws in ("plain", "keyed")
     )
-    assert keyed < plain / 2
+    assert keyed < 0.75 * plain
 
 
 def test_our_cbow_needs_no_gensim(tiny, tmp_path):

@@ -69,7 +69,7 @@ def train_epochs(
     return TransE(units[:, :dim] * lengths[:, None], relations[:, :dim].copy())
 
 
-def authors_steps(
+def sgd_steps(
     triples: np.ndarray,
     entities: int,
     seed: int,
