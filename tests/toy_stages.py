@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from instability.jobs.stages import stage
+from instability.errors import InputError
+from instability.jobs.stages import Cost, stage
 from instability_sections.words.models.factorize import glove_epoch
 
 
@@ -58,3 +59,27 @@ def long_epoch(work, seconds):
     while (took := epoch(entries)) < seconds:
         entries = int(entries * 1.2 * seconds / took)
     return {"took": took}
+
+
+@stage(
+    "network",
+    version=1,
+    cost=lambda job: Cost(job.arguments["seconds"]),
+    host_seconds=lambda job: job.arguments.get("host", 0),
+)
+def network(work, name, seconds, host=0, start=None, fails="", log=""):
+    """It `fails` on a card "once", "always" or for its "input". The `log` gets each device that it was tried on."""
+    if log:
+        with Path(log).open("a") as stream:
+            print(work.device, file=stream)
+    if fails == "input":
+        raise InputError("a faulty file")
+    if work.gpu and (fails == "always" or (fails == "once" and len(Path(log).read_text().split()) == 1)):
+        work.scratch.mkdir(exist_ok=True)
+        raise RuntimeError("CUDA out of memory")
+    return {"resumed": work.scratch.exists()}
+
+
+@stage("both sides", version=1)
+def both_sides(work, old, new, use=0):
+    return {"devices": [side.manifest["device"].partition(":")[0] for side in (old, new)]}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from instability.embedding import magnitude, unit_rows
-from instability.machine.device import to_device, to_numpy
+from instability.machine.device import full_float32, to_device, to_numpy
 
 # A block's scores stay in the processor's cache. A GPU wants larger ones.
 _QUERIES_AT_ONCE, _DOCUMENTS_AT_ONCE, _DOCUMENTS_ON_A_DEVICE = 1024, 2048, 2**16
@@ -95,7 +95,8 @@ class _Ranking:
         self.found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def add(self, block: Any, start: int, count: int) -> None:
-        scores = self.queries @ block.T
+        with full_float32(self.device):
+            scores = self.queries @ block.T
         scores[:, count:] = -np.inf
         asking, barred = self.bars[:, slice(*np.searchsorted(self.bars[1], [start, start + count]))]
         if len(barred):

@@ -22,7 +22,7 @@ from instability.data.models import (
 )
 from instability.data.sources import Folders, UserFiles
 from instability.errors import InputError
-from instability.machine.device import resolve_device
+from instability.machine.device import CardError, device_for
 from instability_tool.encoded_cache import FIRST_FOLDER, FOLDER, EncodedCache, from_first_version, key_of
 from instability_tool.progress import progress_bar
 from instability_tool.readers.vectors import file_and_part, is_path
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # An interrupted run loses no more than this many texts.
 _TEXTS_AT_ONCE = 256
+# What a character of text takes: on a core for each of the model's weights, and on the host beside a card.
+_SECONDS_A_WEIGHT, _HOST_SECONDS = 2.5e-12, 2e-6
 
 
 def is_encoder(source: Any) -> bool:
@@ -83,7 +85,7 @@ class CachedEncoder:
     def _model(self) -> "Encoder":
         from instability.models.encoder import Encoder
 
-        model = Encoder(self._folder, resolve_device(self._device), self.name)
+        model = Encoder(self._folder, "cpu", self.name)
         self._files.fetch()  # it refuses files that have changed since they named the cache
         return model
 
@@ -93,7 +95,8 @@ class CachedEncoder:
         used = self.prompts[role or "text"] = self._own_prompt(role) if prompt is None else prompt
         keys = {text: key_of(role, used, text) for text in texts}
         found = {text: np.frombuffer(value, "<f4") for text, value in self._cache.recall(keys).items()}
-        encode = partial(self._encoded, role=role, prompt=used)
+        characters = sum(len(text) for text in keys if text not in found)
+        encode = partial(self._encoded, role=role, prompt=used, characters=characters)
 
         def keep(vectors: dict[str, np.ndarray]) -> None:
             found.update(vectors)
@@ -111,8 +114,21 @@ class CachedEncoder:
                 bar.update(len(part))
         return np.stack([found[text] for text in texts])
 
-    def _encoded(self, texts: list[str], role: str | None, prompt: str) -> np.ndarray:
-        vectors = self._model.encode(texts, role, prompt).astype("<f4")
+    def _encoded(self, texts: list[str], role: str | None, prompt: str, characters: int) -> np.ndarray:
+        """`texts` are a part of some work on so many `characters`."""
+        model = self._model
+        try:
+            if model.device == "cpu":
+                seconds = characters * model.weights * _SECONDS_A_WEIGHT
+                model.move_to(device_for(self._device, seconds, characters * _HOST_SECONDS))
+            vectors = model.encode(texts, role, prompt).astype("<f4")
+        except CardError as error:
+            if self._device != "auto":
+                raise
+            print(f"Going on with the CPU, since on the GPU {error}", file=sys.stderr)
+            self._device = "cpu"
+            del self._model
+            vectors = self._model.encode(texts, role, prompt).astype("<f4")
         if not np.isfinite(vectors).all():
             raise InputError(f"{self.name} gives vectors that hold NaN or infinity.")
         return vectors

@@ -13,6 +13,7 @@ import numpy as np
 from instability.data.sources import Folders
 from instability.embedding import as_matrix, magnitude
 from instability.errors import InputError
+from instability.machine.device import check_device
 from instability_tool.encoding import CachedEncoder, is_encoder, require_texts
 from instability_tool.options import Options
 from instability_tool.packed import Packed, read_packed
@@ -80,7 +81,8 @@ def read_inputs(
     sources = dict(paired) if reseed is None else {**paired, "reseed": reseed}
     sources |= {f"anchors[{i}]": anchor for i, anchor in enumerate(anchors or ())}
     encoded = [role for role, source in sources.items() if is_encoder(source)]
-    device, notes = search_device(options.device), list[str]()
+    notes: list[str] = []
+    check_device(options.device)
     _check_request(sources, encoded, options)
     packed = None if previous is None else read_packed(Path(previous), os.fspath(previous))
     task = None if options.task is None else _read_task(options, folders)
@@ -118,6 +120,7 @@ def read_inputs(
         queries = replace(queries, excluded=excluded_documents(queries, searched[0], texts, barred, notes))
     anchor_sides = [sides[role] for role in sources if role.startswith("anchors")]
     facts = [encoder.facts(role) for role, encoder in encoders.items()]
+    device = search_device(options.device, searched, len(queries.ids) if queries else 0)
     return Inputs(searched, sides.get("reseed"), anchor_sides, task, queries, device, facts, notes, packed)
 
 

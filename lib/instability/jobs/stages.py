@@ -55,7 +55,7 @@ class Stage:
     function: Callable[..., Any]
     batch_over: tuple[str, ...]
     only_reads: bool
-    on_gpu: bool
+    host_seconds: Callable[["Job"], float] | None
     cost: Callable[["Job"], Cost]
     precheck: Callable[..., None] | None
 
@@ -75,7 +75,7 @@ def stage(
     version: int,
     batch_over: tuple[str, ...] = (),
     only_reads: bool = False,
-    on_gpu: bool = False,
+    host_seconds: Callable[["Job"], float] | None = None,
     cost: Cost | Callable[["Job"], Cost] | None = None,
     precheck: Callable[..., None] | None = None,
 ) -> Callable[[Callable[..., Any]], Stage]:
@@ -86,11 +86,15 @@ def stage(
 
     Jobs that differ only in the arguments `batch_over` run together: the function then takes
     `(device, [arguments, ...])`, and returns their outputs in order. A stage that `only_reads` a small file runs
-    before any training, so that a faulty file stops the run early. Only a stage `on_gpu` is given one.
+    before any training, so that a faulty file stops the run early.
+    Only a stage with `host_seconds(job)` is given a GPU: that guesses what a core still does beside the card.
+    Inputs named `old` and `new` are a pair, and are made on one kind of device.
     `precheck(jobs, results)` may refuse the stage's jobs before any training; `results(jobs)` runs what it needs.
     """
     guess = cost if callable(cost) else lambda job: cost or Cost()
-    return lambda function: Stage(name, version, function, batch_over, only_reads, on_gpu, guess, precheck)
+    return lambda function: Stage(
+        name, version, function, batch_over, only_reads, host_seconds, guess, precheck
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

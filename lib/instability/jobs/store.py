@@ -34,6 +34,10 @@ class Artifact:
     def manifest(self) -> dict[str, Any]:
         return json.loads((self.folder / _MANIFEST).read_bytes())
 
+    @property
+    def is_from_a_card(self) -> bool:
+        return self.manifest["device"] != "cpu"
+
     def path(self, name: str) -> Path:
         path = self.folder / name
         if path.stat().st_size != self.manifest["files"][name]["bytes"]:
@@ -84,8 +88,15 @@ class Store:
     def artifact(self, key: str) -> Artifact:
         return Artifact(self.root / "done" / key)
 
-    def scratch(self, key: str) -> Path:
-        return self.root / "work" / key / "scratch"
+    def scratch(self, key: str, device: str) -> Path:
+        """A job never resumes from the checkpoint of another kind of device."""
+        return self.root / "work" / key / ("scratch" if device == "cpu" else "scratch-cuda")
+
+    def set_aside(self, key: str) -> Path:
+        """Takes a result out of the store without deleting it, and returns where it went."""
+        kept = self.root / "set-aside" / f"{key}-{uuid.uuid4().hex[:8]}"
+        kept.parent.mkdir(exist_ok=True)
+        return self.artifact(key).folder.rename(kept)
 
     @contextmanager
     def claim(self, key: str) -> Iterator[Path]:

@@ -4,16 +4,21 @@ import math
 import os
 import queue
 import signal
+import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, suppress
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from instability.errors import InputError
-from instability.machine.device import cards_of
+from instability.machine.device import CardError, resolve_device, working_cards
 
 _ONE_THREAD = dict.fromkeys(
     (
@@ -34,45 +39,112 @@ JOBS_A_CARD = 2
 
 
 class Workers:
-    """Executors by place: "cpu", and the devices that take the jobs which use a GPU."""
+    """The processes of this machine, by place: "cpu" or a card. One keeps to its place, so few open each card."""
 
-    def __init__(self, executors: Mapping[str, Executor], most: float, most_a_device: float) -> None:
-        self._executors, self._most, self._most_a_device = executors, most, most_a_device
+    def __init__(self, count: int, device: str, is_card_shared: bool) -> None:
+        self.count, self.device = count, device
+        self._most: float = count
+        self._most_a_card: float = JOBS_A_CARD if is_card_shared else 1
+        self._executors: dict[str, Executor] = {}
         self._busy: dict[Future, str] = {}
 
-    def free_place(self, on_gpu: bool) -> str | None:
+    @cached_property
+    def cards(self) -> list[str]:
+        """The place of each card."""
+        return list(working_cards(self.device))
+
+    def free_place(self, on_card: bool) -> str | None:
         """Where a job can start now, if anywhere."""
         self._busy = {future: place for future, place in self._busy.items() if not future.done()}
         if len(self._busy) >= self._most:
             return None
-        devices = [place for place in self._executors if place != "cpu"]
-        if not (on_gpu and devices):
+        if not on_card:
             return "cpu"
         load = Counter(self._busy.values())
-        idlest = min(devices, key=load.__getitem__)
-        return idlest if load[idlest] < self._most_a_device else None
+        idlest = min(self.cards, key=load.__getitem__)
+        return idlest if load[idlest] < self._most_a_card * self.cards.count(idlest) else None
 
     def submit(self, place: str, function: Callable, *arguments: Any) -> Future:
+        if place not in self._executors:
+            self._executors[place] = self._executor(place)
         future = self._executors[place].submit(function, *arguments)
         self._busy[future] = place
         return future
 
-
-@contextmanager
-def workers_for(count: int, device: str, scheduler: str | None) -> Iterator[Workers]:
-    """A `count` of 0 is one a core. On a cluster, each worker finds what `device` means there."""
-    if scheduler is not None:
-        with _cluster(scheduler) as client:
-            yield Workers(dict.fromkeys(("cpu", device), client.get_executor(pure=False)), math.inf, math.inf)
-        return
-    count = count or core_count()
-    # A process keeps to one place, so that only a few ever open each card.
-    executors = {place: _LocalWorkers(count) for place in ("cpu", *cards_of(device))}
-    try:
-        yield Workers(executors, count, JOBS_A_CARD)
-    finally:
-        for executor in executors.values():
+    def close(self) -> None:
+        for executor in self._executors.values():
             executor.shutdown()
+
+    def _executor(self, place: str) -> Executor:
+        return _LocalWorkers(self.count)
+
+
+class _ClusterWorkers(Workers):
+    """Workers may join and leave, so dask queues the jobs, and the place "cuda" is each worker's own card."""
+
+    def __init__(self, address: str, device: str, is_card_shared: bool) -> None:
+        super().__init__(0, device, is_card_shared)
+        self._most, self._most_a_card = math.inf, math.inf if is_card_shared else 1
+        self._client, self._hosts_without_cards = _cluster(address), set[str]()
+
+    @cached_property
+    def cards(self) -> list[str]:
+        self._client.wait_for_workers(1)
+        workers = self._hosts()
+        self.count = len(workers)
+        one_a_host = list({host: worker for worker, host in workers.items()}.values())
+        found = self._client.run(_count_cards, self.device, workers=one_a_host)
+        self._hosts_without_cards = {workers[worker] for worker, cards in found.items() if not cards}
+        if self.device != "auto" and not any(found.values()):
+            raise CardError(
+                f"No worker of the cluster can use device {self.device!r}. Set it to auto or cpu."
+            )
+        return ["cuda" if self.device == "auto" else self.device] * sum(found.values())
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _executor(self, place: str) -> Executor:
+        if place == "cpu" or not self._hosts_without_cards:
+            return self._client.get_executor(pure=False)
+        hosts = set(self._hosts().values()) - self._hosts_without_cards
+        # Others are allowed only once these have left: else the job would wait for ever.
+        return self._client.get_executor(pure=False, workers=sorted(hosts), allow_other_workers=True)
+
+    def _hosts(self) -> dict[str, str]:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        return {address: facts["host"] for address, facts in workers.items()}
+
+
+def workers_for(count: int, device: str, scheduler: str | None, is_card_shared: bool) -> closing[Workers]:
+    """A `count` of 0 is one a core."""
+    if scheduler is None:
+        return closing(Workers(count or core_count(), device, is_card_shared))
+    return closing(_ClusterWorkers(scheduler, device, is_card_shared))
+
+
+def _count_cards(device: str) -> int:
+    try:
+        return len(list(working_cards(device)))
+    except CardError:
+        return 0
+
+
+def device_at(place: str, shared: Path) -> str:
+    """Runs in a worker. Those of one machine take its cards in turn, by locks in the `shared` folder."""
+    return resolve_device(place, _turn(shared)[0] if place == "cuda" else 0)
+
+
+@cache
+def _turn(shared: Path) -> tuple[int, FileLock]:
+    """The least number that no living worker of this machine holds. The lock is kept, so that it stays held."""
+    turn = 0
+    while True:
+        lock = FileLock(shared / f"{socket.gethostname()}-{turn}.lock", blocking=False, thread_local=False)
+        with suppress(Timeout):
+            lock.acquire()
+            return turn, lock
+        turn += 1
 
 
 def core_count() -> int:

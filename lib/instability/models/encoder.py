@@ -13,6 +13,7 @@ import torch
 
 from instability.data.models import model_settings, require_dense
 from instability.errors import InputError
+from instability.machine.device import CardError, full_float32
 
 _TEXTS_AT_ONCE = 16
 
@@ -27,7 +28,7 @@ class Encoder:
         from sentence_transformers import SentenceTransformer
         from sentence_transformers.sentence_transformer.modules import Pooling
 
-        self.name = name or str(folder)
+        self.name, self.device = name or str(folder), device
         require_dense(folder, self.name)
         with self._explained("cannot be loaded as an encoder"):
             self._model = SentenceTransformer(
@@ -47,10 +48,19 @@ class Encoder:
                     _require_whole(part.auto_model, part.tokenizer, place)
                     part.tokenizer.pad_token = part.tokenizer.pad_token or part.tokenizer.eos_token
 
+    @property
+    def weights(self) -> int:
+        return sum(parameter.numel() for parameter in self._model.parameters())
+
+    def move_to(self, device: str) -> None:
+        self.device = device
+        with self._explained(f"cannot be moved to {device}"):
+            self._model.to(device)
+
     def encode(self, texts: Sequence[str], role: str | None = None, prompt: str | None = None) -> np.ndarray:
         """(n, width). `role` is "query" or "document". A `prompt` replaces the model's own for that role."""
         encode = getattr(self._model, f"encode_{role}" if role else "encode")
-        with self._explained("failed to encode the texts"):
+        with self._explained("failed to encode the texts"), full_float32(self.device):
             return encode(list(texts), prompt=prompt, batch_size=_TEXTS_AT_ONCE, show_progress_bar=False)
 
     def own_prompt(self, role: str | None) -> str:
@@ -73,7 +83,8 @@ class Encoder:
         except Exception as error:  # a damaged model fails in many ways
             needs_code = "trust_remote_code" in str(error)
             cause = "it needs code of its own, which is never run. Give its vectors." if needs_code else error
-            raise InputError(f"{self.name} {failure}: {cause}") from None
+            kind = CardError if self.device != "cpu" and isinstance(error, RuntimeError) else InputError
+            raise kind(f"{self.name} {failure}: {cause}") from None
 
 
 def _transformers(module: Any, folder: Path) -> Iterator[tuple[Any, Path]]:

@@ -188,7 +188,7 @@ class RunParams(Group):
     name: Annotated[str, Field(min_length=1)] = "quick"
     """The run's name in captions and in the `source` column. A params file gives its own name."""
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
-    """`auto`, `cpu`, `cuda` or `cuda:N`."""
+    """`auto`, `cpu`, `cuda` or `cuda:N`. `auto` uses a GPU only for the jobs that should be faster there."""
     jobs: Natural = 0
     """Worker processes; 0 starts one a core."""
     cache: Annotated[str, PATHS] = ""

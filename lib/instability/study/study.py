@@ -15,7 +15,7 @@ from instability.jobs.repeats import require_repeats
 from instability.jobs.stages import Job, in_order
 from instability.jobs.store import Artifact, Store
 from instability.jobs.workers import core_count
-from instability.machine.device import fallback_note, resolve_device
+from instability.machine.device import check_device
 from instability.study.contents import Contents, Measurement
 from instability.study.params import P, profile_names, read_params
 from instability.table import make_table
@@ -36,7 +36,7 @@ class Study(Generic[P]):
     def __post_init__(self) -> None:
         _ = self.params.folders  # refuses a bad cache or data folder
         if self.scheduler is None:  # on a cluster, each worker answers for its own device
-            resolve_device(self.params.device)
+            check_device(self.params.device)
 
     @cached_property
     def store(self) -> Store:
@@ -84,9 +84,8 @@ class Study(Generic[P]):
         missing = runner.missing_jobs(lacking, self.store)
         if not missing:
             return []
-        note = "" if self.scheduler else fallback_note(self.params.device)
         workers = None if self.scheduler else self.params.jobs or core_count()
-        print(*filter(None, [note, describe_work(missing, workers)]), sep="\n", file=sys.stderr)
+        print(describe_work(missing, workers), file=sys.stderr)
 
         ran: list[Job] = []
 

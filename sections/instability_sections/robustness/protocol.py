@@ -28,14 +28,22 @@ def _classify(
     )
 
 
+def _sentences_seen(job: Job) -> float:
+    settings, models = job.arguments["settings"], 1 + ("pair" in job.arguments)
+    return models * settings["epochs"] * (settings["most_sentences"] or job.arguments["task"].cost.items)
+
+
 def _classifier_cost(job: Job) -> Cost:
-    settings, dim, models = job.arguments["settings"], rough_dim(job), 1 + ("pair" in job.arguments)
-    a_sentence = 1.2e-4 + dim * 3e-6 if settings["kind"] == "cnn" else 3e-5 + dim * 6e-7
-    sentences = settings["most_sentences"] or job.arguments["task"].cost.items
-    return Cost(models * settings["epochs"] * sentences * a_sentence)
+    is_cnn, dim = job.arguments["settings"]["kind"] == "cnn", rough_dim(job)
+    return Cost(_sentences_seen(job) * (1.2e-4 + dim * 3e-6 if is_cnn else 3e-5 + dim * 6e-7))
 
 
-@stage("classifier trial", version=1, on_gpu=True, cost=_classifier_cost)
+def _classifier_host_seconds(job: Job) -> float:
+    settings = job.arguments["settings"]
+    return _sentences_seen(job) / settings["batch"] * (0.0016 if settings["kind"] == "cnn" else 0.0005)
+
+
+@stage("classifier trial", version=1, host_seconds=_classifier_host_seconds, cost=_classifier_cost)
 def try_classifier(
     work: Work, embedding: Artifact, task: Artifact, rate: float, seed: int, settings: dict
 ) -> Output:
@@ -47,7 +55,7 @@ def try_classifier(
     )
 
 
-@stage("classifiers", version=1, on_gpu=True, cost=_classifier_cost)
+@stage("classifiers", version=1, host_seconds=_classifier_host_seconds, cost=_classifier_cost)
 def train_classifier_pair(
     work: Work, pair: dict[str, Any], task: Artifact, rate: Artifact | float, seed: int, settings: dict
 ) -> Output:

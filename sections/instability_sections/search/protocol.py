@@ -28,7 +28,7 @@ from instability_tool.choice import choose
 from instability_tool.comparison import compare
 from instability_tool.distances import five_measures
 from instability_tool.readers.judged import collection_sources, read_collection
-from instability_tool.search.index import Index, changes, search_device
+from instability_tool.search.index import Index, changes
 from instability_tool.search.quality import DEPTH, judge, mean_with_interval
 from instability_tool.search.serving import served
 from instability_tool.sides import Shared, Side
@@ -40,6 +40,11 @@ _KNOWN_ITEM_DOCUMENTS, _KNOWN_ITEM_QUERIES = 4000, 400
 
 def _searching_cost(job: Job) -> Cost:
     return Cost(25 if job.arguments["old"].stage is encode_collection else 4, 1e5)
+
+
+def _searching_host_seconds(job: Job) -> float:
+    """Only the products go to a card. Rotating, rounding, measuring and judging do not."""
+    return job.cost.seconds / 2
 
 
 @stage("search collection", version=1, only_reads=True)
@@ -59,7 +64,7 @@ def make_known_items(work: Work, task: Artifact, documents: int, queries: int) -
     return {"documents": by_id, "queries": asked, "qrels": {key: {f"d{key[1:]}": 1} for key in asked}}
 
 
-@stage("search vectors", version=1, cost=Cost(400, 2e7))
+@stage("search vectors", version=1, host_seconds=lambda job: 5, cost=Cost(400, 2e7))
 def encode_collection(
     work: Work, encoder: Source, collection: Artifact, query_prompt: str | None, document_prompt: str | None
 ) -> Output:
@@ -82,7 +87,7 @@ def average_words(work: Work, embedding: Artifact, vocabulary: Artifact, collect
     return means
 
 
-@stage("search sizes", version=1, cost=_searching_cost)
+@stage("search sizes", version=1, host_seconds=_searching_host_seconds, cost=_searching_cost)
 def search_at_each_size(
     work: Work,
     old: Artifact,
@@ -112,7 +117,7 @@ def search_at_each_size(
         results: dict[str, list[np.ndarray]] = {"": [], "rescored_": []}
         for age in vectors:
             side = size.side(age)[0]
-            index, queries = Index(side, pair.old, search_device(work.device)), vectors[age]["queries"]
+            index, queries = Index(side, pair.old, work.gpu), vectors[age]["queries"]
             found = served(index, queries, size, age, max(rescore, k))
             for how, ranked in (("", found), ("rescored_", index.rescored(queries, found))):
                 results[how].append(ranked)
@@ -129,7 +134,7 @@ def search_at_each_size(
     return {"rows": rows, "sizes": sizes, "kept": np.array(kept, np.float32)}
 
 
-@stage("search reports", version=1, cost=_searching_cost)
+@stage("search reports", version=1, host_seconds=_searching_host_seconds, cost=_searching_cost)
 def report_on_swap(
     work: Work, old: Artifact, new: Artifact, collection: Artifact, rescore: int, settings: dict[str, Any]
 ) -> Output:
@@ -145,7 +150,7 @@ def report_on_swap(
     tenth = np.random.default_rng(0).permutation(len(pair[0].words))[: max(len(pair[0].words) // 10, 3)]
     adapted = fit_adapter(new["documents"][tenth], to=old["documents"][tenth])(new["queries"])
     side = Side("old", pair[0].words, old["documents"])
-    index = Index(side, side, search_device(work.device))
+    index = Index(side, side, work.gpu)
     ndcg = judge(index.ids(index.search(adapted, DEPTH)), [qrels[key] for key in queries[0].words])["ndcg"]
     comparison = compare(*pair, queries=queries, qrels=qrels, **options)
     rows = [

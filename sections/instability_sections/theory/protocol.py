@@ -21,7 +21,13 @@ def _labels_cost(job: Job) -> Cost:
     return Cost(words**3 * 4e-10, 8 * words * (words + job.arguments["draws"]))
 
 
-@stage("theory labels", version=1, on_gpu=True, cost=_labels_cost)
+def _host_seconds(job: Job) -> float:
+    """The host reads or writes the n × n covariance, and fits the classifiers."""
+    words = job.arguments.get("prepared", job).arguments["words"]
+    return words**2 * 2e-8 + job.arguments.get("classifiers", 0) * words * 2e-5
+
+
+@stage("theory labels", version=1, host_seconds=_host_seconds, cost=_labels_cost)
 def prepare_labels(
     work: Work, old: Artifact, new: Artifact, words: int, alpha: float, draws: int, seed: int
 ) -> Output:
@@ -36,7 +42,10 @@ def prepare_labels(
 
 
 @stage(
-    "theory check", version=1, on_gpu=True, cost=lambda job: Cost(job.arguments["prepared"].cost.seconds / 2)
+    "theory check",
+    version=1,
+    host_seconds=_host_seconds,
+    cost=lambda job: Cost(job.arguments["prepared"].cost.seconds / 2),
 )
 def check_proposition(
     work: Work,

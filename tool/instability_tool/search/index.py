@@ -8,14 +8,21 @@ from typing import Any
 import numpy as np
 
 from instability.embedding import unit_rows
-from instability.machine.device import resolve_device
+from instability.machine.device import device_for
 from instability.nearest import kept_shares, nearest
 from instability_tool.sides import Side, slices
 
+# What one search takes on a core for each product, on the host for each stored value, and of a card's memory.
+_SECONDS_A_PRODUCT, _SECONDS_A_VALUE, _CARD_BYTES = 3e-11, 3e-9, 2**31
 
-def search_device(name: str) -> str | None:
-    """On the CPU, search runs in NumPy."""
-    return None if (device := resolve_device(name)) == "cpu" else device
+
+def search_device(name: str, sides: Sequence[Side], queries: int) -> str | None:
+    """One device for all the `sides`. None is the CPU, where search runs in NumPy."""
+    values, room = max(side.vectors.size for side in sides), 4 * queries * max(side.dim for side in sides)
+    device = device_for(
+        name, queries * values * _SECONDS_A_PRODUCT, values * _SECONDS_A_VALUE, _CARD_BYTES + room
+    )
+    return None if device == "cpu" else device
 
 
 @dataclass(frozen=True, eq=False)

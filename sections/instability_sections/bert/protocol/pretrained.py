@@ -27,10 +27,12 @@ from instability_sections.words.protocol.corpus import TOKENS_FILE
 from instability_sections.words.protocol.embeddings import WordJobs
 from instability_sections.words.protocol.sentences import (
     compared,
+    linear_pair_cost,
     linear_training,
     look_up_cost,
     predictions,
     rate_for_task,
+    search_cost,
     task_jobs,
 )
 
@@ -49,15 +51,28 @@ def _forward_seconds(network: Job, pieces: float) -> float:
     return pieces * network.arguments["settings"]["layers"] * (1e-6 + dim * 2e-8 + dim * dim * 5e-10)
 
 
+def _steps(job: Job) -> float:
+    return job.arguments["steps"] * (job.arguments.get("rounds", 1) + 1) / 2
+
+
 def _training_cost(job: Job) -> Cost:
     settings, dim, pieces = job.arguments["settings"], job.arguments["dim"], job.arguments["text"].cost.items
-    steps = job.arguments["steps"] * (job.arguments.get("rounds", 1) + 1) / 2
-    seconds = 3.5 * _forward_seconds(job, steps * settings["batch"] * settings["length"]) + 1
+    seconds = 3.5 * _forward_seconds(job, _steps(job) * settings["batch"] * settings["length"]) + 1
     return Cost(seconds, 4 * dim * (pieces + 12 * dim * settings["layers"]))
 
 
 def _encoding_cost(job: Job) -> Cost:
     return Cost(_forward_seconds(job.inputs[0], _PIECES_A_TASK))
+
+
+def _training_host_seconds(job: Job) -> float:
+    return 1 + _steps(job) * job.arguments["settings"]["layers"] * 0.0023
+
+
+def _encoding_host_seconds(job: Job) -> float:
+    """The host quantizes the token vectors, and fits the linear models."""
+    fitting = search_cost(job) if "search" in job.arguments else linear_pair_cost(job)
+    return fitting.seconds + 2 * _PIECES_A_TASK * job.settings["dim"] * 4e-9
 
 
 @stage("wordpieces", version=1, cost=_cutting_cost)
@@ -114,7 +129,7 @@ def _with_weights(model: Any, stored: Artifact, device: str) -> Any:
     return model
 
 
-@stage("settled bert", version=1, on_gpu=True, cost=_training_cost)
+@stage("settled bert", version=1, host_seconds=_training_host_seconds, cost=_training_cost)
 def settle_bert(
     work: Work,
     model: Source,
@@ -136,7 +151,7 @@ def settle_bert(
     return _weights(network) | {"shape": shape, "losses": losses, "score": -losses[-1]}
 
 
-@stage("bert", version=1, on_gpu=True, cost=_training_cost)
+@stage("bert", version=1, host_seconds=_training_host_seconds, cost=_training_cost)
 def pretrain_bert(
     work: Work,
     text: Artifact,
@@ -216,13 +231,19 @@ def _means(model: Any, task: Artifact, clips: dict[int, float], device: str) -> 
     return list(features)
 
 
-@stage("bert linear rate", version=1, on_gpu=True, cost=_encoding_cost)
+@stage("bert linear rate", version=1, host_seconds=_encoding_host_seconds, cost=_encoding_cost)
 def tune_on_bert(work: Work, berts: list[Artifact], seeds: list[int], task: Artifact, search: dict) -> Output:
     features = [_means(_frozen(bert, work.device), task, {32: 0}, work.device)[0] for bert in berts]
     return rate_for_task(dict(zip(seeds, features, strict=True)), task, search)
 
 
-@stage("bert linear models", version=1, on_gpu=True, batch_over=("bits",), cost=_encoding_cost)
+@stage(
+    "bert linear models",
+    version=1,
+    host_seconds=_encoding_host_seconds,
+    batch_over=("bits",),
+    cost=_encoding_cost,
+)
 def train_on_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
     """A batch is one pair and one task at several precisions, so each network runs once."""
     first, task = calls[0], calls[0]["task"]
@@ -232,7 +253,7 @@ def train_on_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
     return [compared(*both, task) for both in zip(old, new, strict=True)]
 
 
-@stage("bert baselines", version=1, on_gpu=True, cost=_encoding_cost)
+@stage("bert baselines", version=1, host_seconds=_encoding_host_seconds, cost=_encoding_cost)
 def score_baselines(work: Work, untrained: Artifact, task: Artifact, seed: int, search: dict) -> Output:
     """The untrained network gets a learning-rate search of its own, so that it is no straw man."""
     features = _means(_frozen(untrained, work.device), task, {32: 0}, work.device)

@@ -1,1 +1,1 @@
-"""GloVe, matrix completion, the tagger, and the linear model for a GPU."""
+"""GloVe, matrix completion and the tagger."""

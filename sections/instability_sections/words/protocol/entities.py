@@ -35,6 +35,17 @@ def _tagging_cost(job: Job) -> Cost:
     return Cost(passes * job.arguments["task"].cost.items * (1e-4 + weights * 2e-9))
 
 
+def _tagging_host_seconds(job: Job) -> float:
+    settings = job.arguments["settings"]
+    passes = (1 + ("pair" in job.arguments)) * settings["epochs"]
+    return (
+        passes
+        * job.arguments["task"].cost.items
+        / settings["batch"]
+        * (0.0056 if settings["crf"] else 0.0026)
+    )
+
+
 @stage("entity tokens", version=1, cost=lambda job: Cost(0.6, 2e6, job.arguments["sentences"] or 14_041))
 def load_entities(
     work: Work,
@@ -71,7 +82,7 @@ def _tagged(task: Artifact) -> TaggedSentences:
     return TaggedSentences(sentences_of(task), task["tags"], task["names"], task["splits"])
 
 
-@stage("tagger trial", version=1, on_gpu=True, cost=_tagging_cost)
+@stage("tagger trial", version=1, host_seconds=_tagging_host_seconds, cost=_tagging_cost)
 def try_rate(
     work: Work, embedding: Artifact, task: Artifact, rate: float, seed: int, settings: dict
 ) -> Output:
@@ -83,7 +94,7 @@ def try_rate(
     )
 
 
-@stage("taggers", version=1, on_gpu=True, cost=_tagging_cost)
+@stage("taggers", version=1, host_seconds=_tagging_host_seconds, cost=_tagging_cost)
 def train_tagger_pair(
     work: Work, pair: dict[str, Any], task: Artifact, rate: Artifact | float, seed: int, settings: dict
 ) -> Output:

@@ -144,21 +144,11 @@ def training_of(call: Mapping[str, Any], task: Artifact, seeds: Sequence[int]) -
 
 
 def predictions(
-    features: Iterable[np.ndarray],
-    task: Artifact,
-    call: Mapping[str, Any],
-    seeds: Sequence[int],
-    device: str = "cpu",
+    features: Iterable[np.ndarray], task: Artifact, call: Mapping[str, Any], seeds: Sequence[int]
 ) -> list[np.ndarray]:
-    """What a model on each of `features` predicts. The CPU holds one matrix at a time, and a GPU takes them all."""
+    """What a model on each of `features` predicts. It holds one matrix at a time."""
     examples, training = training_of(call, task, seeds)
-    if device == "cpu":
-        return [fit_compiled(matrix, examples, training).predict(matrix) for matrix in features]
-    from instability_sections.words.models.linear_torch import fit_batched
-
-    matrices = list(features)
-    models = fit_batched(matrices, examples, training, device)
-    return [model.predict(matrix) for model, matrix in zip(models, matrices, strict=True)]
+    return [fit_compiled(matrix, examples, training).predict(matrix) for matrix in features]
 
 
 def compared(old: np.ndarray, new: np.ndarray, task: Artifact) -> Output:
@@ -174,14 +164,14 @@ def compared(old: np.ndarray, new: np.ndarray, task: Artifact) -> Output:
     }
 
 
-@stage("linear models", version=1, on_gpu=True, batch_over=("pair",), cost=linear_pair_cost)
+@stage("linear models", version=1, batch_over=("pair",), cost=linear_pair_cost)
 def train_linear_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
     first = calls[0]
     task, sentences = first["task"], sentences_of(first["task"])
 
     def side(index: int, seeds: Sequence[int]) -> list[np.ndarray]:
         features = (sentences.means(quantized_pair(call["pair"], sentences.rows)[index]) for call in calls)
-        return predictions(features, task, first, seeds, device)
+        return predictions(features, task, first, seeds)
 
     return [
         compared(*both, task)
