@@ -6,19 +6,17 @@ The vectors are synthetic. It needs the `benchmarks` extra, and at full size 7 G
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import faiss
 import numpy as np
-import torch
 
-import instability as ins
 from harness import report_growth, timed
-from instability import nearest
 from instability_tool.search.index import Index
 from instability_tool.sides import Side
 
-DIM, QUERIES, DEPTH = 384, 1000, 10
+DIM, QUERIES, DEPTH, EXCLUDED = 384, 1000, 10, 20
 # The command in a process of its own, with all that it imports.
 PEAK = """
 import atexit, re, sys, instability.cli
@@ -37,43 +35,44 @@ def synthetic(documents: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
     return [old, new], [old[:QUERIES] + noise, new[:QUERIES] + noise]
 
 
-def flat_index(documents: np.ndarray) -> faiss.Index:
+def flat_index(documents: np.ndarray, score: str) -> faiss.Index:
     index = faiss.IndexFlatIP(DIM)
     for part in np.array_split(documents, 100):
-        index.add(part / np.linalg.norm(part, axis=1, keepdims=True))
+        index.add(part / np.linalg.norm(part, axis=1, keepdims=True) if score == "cosine" else part)
     return index
 
 
-def time_cases(documents: list[np.ndarray], queries: list[np.ndarray]) -> None:
-    """FAISS's time leaves out building its index. Ours includes scaling each document to unit length."""
-    ids = list(map(str, range(len(documents[0]))))
-    old, new = (Side(age, ids, vectors) for age, vectors in zip(("old", "new"), documents, strict=True))
-    adapted = ins.fit_adapter(new.vectors, to=old.vectors)(queries[1])
-    size = f"{QUERIES:,} queries over {len(ids):,} × {DIM}"
-    cases = {
-        "old": (old, queries[0]),
-        "new": (new, queries[1]),
-        "mixed": (old, queries[1]),
-        "adapted": (old, adapted),
-    }
-    # The way that the full size takes, at every size, so that the two sizes below differ in nothing else.
-    nearest._WORTH_IMPORTING_TORCH = 0
-    for case, (side, asked) in cases.items():
-        flat = flat_index(side.vectors)
-        baseline, (_, theirs) = timed(lambda: flat.search(asked, DEPTH), 2)  # noqa: B023
-        seconds, ours = timed(lambda: Index(side, old, None).search(asked, DEPTH), 2)  # noqa: B023
+def flat_search(index: faiss.Index, queries: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """FAISS cannot exclude for each query, so it finds as many more, and drops them."""
+    found = index.search(queries, DEPTH + seen.shape[1])[1]
+    is_seen = (found[:, :, None] == seen[:, None]).any(axis=2)
+    return np.take_along_axis(found, np.argsort(is_seen, axis=1, kind="stable")[:, :DEPTH], axis=1)
+
+
+def time_cases(documents: np.ndarray, queries: np.ndarray) -> None:
+    """FAISS's time leaves out building its index. Ours includes scaling each document."""
+    side = Side("documents", list(map(str, range(len(documents)))), documents)
+    # A query has seen the document that it was made from, and some at random.
+    seen = np.random.default_rng(1).integers(len(documents), size=(QUERIES, EXCLUDED))
+    seen[:, 0] = np.arange(QUERIES)
+    size = f"{QUERIES:,} queries over {len(documents):,} × {DIM}"
+    for score in ("cosine", "dot"):
+        flat = flat_index(documents, score)
+        for hidden in (seen[:, :0], seen):
+            index = Index(side, side, None, score, hidden.astype(str).tolist())
+            baseline, theirs = timed(partial(flat_search, flat, queries, hidden), 2)
+            seconds, ours = timed(partial(index.search, queries, DEPTH), 2)
+            assert np.mean(ours == theirs) > 0.999  # float32 may swap two near ties
+            report_growth(f"{size} by {score}, {hidden.shape[1]} excluded, against FAISS", baseline, seconds)
         flat.reset()
-        assert np.mean(ours == theirs) > 0.999  # float32 may swap two near ties
-        report_growth(f"{size}, the {case} case, against FAISS", baseline, seconds)
-    tenth = Side("tenth", ids[: len(ids) // 10], old.vectors[: len(ids) // 10])
-    small, _ = timed(lambda: Index(tenth, tenth, None).search(adapted, DEPTH), 2)
+    tenth = Side("tenth", side.words[: len(documents) // 10], documents[: len(documents) // 10])
+    small, _ = timed(partial(Index(tenth, tenth, None, "dot").search, queries, DEPTH), 2)
     report_growth("The same, against a tenth of the documents", small, seconds)
 
 
 def main(count: int) -> None:
-    torch.set_num_threads(1)
     documents, queries = synthetic(count)
-    time_cases(documents, queries)
+    time_cases(documents[0], queries[0])
     if sys.platform != "linux":
         return
     with tempfile.TemporaryDirectory() as folder:

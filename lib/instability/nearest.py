@@ -36,7 +36,7 @@ def nearest(
     rows = np.arange(len(documents)) if rows is None else rows
     k = min(k, len(rows))
     step = max(k, _DOCUMENTS_AT_ONCE if device in (None, "cpu") else _DOCUMENTS_ON_A_DEVICE)
-    unit = to_device(_unit_float32(queries.copy()), device)
+    unit = to_device(_unit_float32(queries), device)
     bars = _by_position(barred, rows, len(documents))
     rankings = [
         _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device)
@@ -64,14 +64,13 @@ def _by_position(barred: np.ndarray | None, rows: np.ndarray, count: int) -> np.
     return pairs[np.argsort(pairs[:, 1])]
 
 
-def _unit_float32(owned: np.ndarray) -> np.ndarray:
-    if owned.dtype == np.float32:
+def _unit_float32(vectors: np.ndarray) -> np.ndarray:
+    if vectors.dtype == np.float32:
         with np.errstate(over="ignore"):
-            squares = np.einsum("ij,ij->i", owned, owned)
+            squares = np.einsum("ij,ij->i", vectors, vectors)
         if squares.min() > 1e-30 and squares.max() < 1e30:
-            owned *= 1 / np.sqrt(squares)[:, None]
-            return owned
-    return unit_rows(owned.astype(np.float64)).astype(np.float32)
+            return vectors * (1 / np.sqrt(squares))[:, None]
+    return unit_rows(vectors.astype(np.float64)).astype(np.float32)
 
 
 def _blocks(
@@ -79,7 +78,10 @@ def _blocks(
 ) -> Iterator[tuple[int, int, np.ndarray]]:
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
-        block = documents[np.pad(part, (0, -len(part) % _EVEN_WIDTH), "edge")]
+        if not stored and len(part) % _EVEN_WIDTH == 0 and (np.diff(part) == 1).all():
+            block = np.ascontiguousarray(documents[part[0] : part[-1] + 1])  # as a rule, no copy
+        else:
+            block = documents[np.pad(part, (0, -len(part) % _EVEN_WIDTH), "edge")]
         yield start, len(part), stored(block) if stored else block
 
 
@@ -101,11 +103,14 @@ class _Ranking:
         asking, barred = self.bars[:, slice(*np.searchsorted(self.bars[1], [start, start + count]))]
         if len(barred):
             scores[to_device(asking, self.device), to_device(barred - start, self.device)] = -np.inf
-        hits = self._true(scores > self.floor) if start else None
+        # Late in a search, most queries find nothing in a block, and a maximum is the cheapest way to tell.
+        live = self._true(self._greatest(scores) > self.floor[:, 0])
+        scores, floor = scores[live], self.floor[live]
+        hits = self._true(scores > floor) if start else None
         if hits is None or len(hits) > 4 * self.scores.size:  # no more than k of a block can stay
-            hits = self._true((scores >= self._kth(scores)) & (scores > self.floor))
+            hits = self._true((scores >= self._kth(scores)) & (scores > floor))
         query, column = np.divmod(to_numpy(hits), len(block))
-        self.found.append((query, start + column, to_numpy(scores.reshape(-1)[hits])))
+        self.found.append((to_numpy(live)[query], start + column, to_numpy(scores.reshape(-1)[hits])))
         if sum(len(each[0]) for each in self.found) >= self.scores.size:
             self.best()
 
@@ -121,6 +126,9 @@ class _Ranking:
 
     def _true(self, mask: Any) -> Any:
         return np.flatnonzero(mask) if self.device is None else mask.reshape(-1).nonzero()[:, 0]
+
+    def _greatest(self, scores: Any) -> Any:
+        return scores.max(axis=1) if self.device is None else scores.amax(dim=1)
 
     def _kth(self, scores: Any) -> Any:
         if self.device is None:
