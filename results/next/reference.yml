@@ -13,14 +13,4 @@ retrained_models:
   - EleutherAI/pythia-410m-deduped@c4fc8d586d62df497f1f9b69d66d3ca419992d3e
 
 # python results/run.py --next flips
-flips_seeds: [0, 1, 2]
 flips_algorithms: [cbow, glove, tuned_glove, mc]
-flips_share: 0.25
-flips_dims: [25, 100, 400]
-flips_bits: [1, 2, 4, 32]
-flips_logistic_c: [0.1, 1, 10]
-# The best validation accuracy in results/glove.csv.
-flips_glove_rate: 0.15
-flips_glove_epochs: 12
-flips_glove_x_max: 10
-flips_glove_floor: 0.25

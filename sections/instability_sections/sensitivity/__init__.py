@@ -1,5 +1,6 @@
 """When dimension buys stability, and where flips come from."""
 
+from instability.plot.names import add_names
 from instability.study.contents import Chapter, Experiment, Section
 from instability_sections.sensitivity.params import FlipParams, SensitivityParams
 from instability_sections.sensitivity.protocol import flips, settings
@@ -12,3 +13,4 @@ SECTION = Section(
     },
     chapters={"sensitivity": Chapter(("sensitivity", "flips"))},
 )
+add_names({"tuned_glove": "GloVe, tuned"})

@@ -1,31 +1,77 @@
-"""Figures and tables of the slopes under each setting."""
+"""Figures of the sources of flips, and of the slopes under each classifier and setting."""
 
-from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from instability.plot.page import Html, figure, table
-from instability.plot.style import BLUE, GREY, RED, Look
+from instability.plot.names import name_of
+from instability.plot.page import Html, estimates_table, figure
+from instability.plot.panels import intervals
+from instability.plot.style import BLUE, GREEN, ORANGE, Look, looks
+from instability.plot.trends import SLOPE
 from instability.stats.resampling import Estimate
 from instability.stats.trends import cut_label
-from instability.stats.verdicts import FAILS, HOLDS, IN_PART, UNDECIDED, UNTESTED
+from instability_sections.sensitivity.analysis.flips import classifier_slopes, source_levels
 
-_OURS, _UNTESTED = (
-    Look("ours", BLUE, "o", glyph="●"),
-    Look("ours, where the models did not learn", GREY, "x", glyph="✖"),
-)
-_AUTHORS = Look("the authors' own measurements", RED, "D", glyph="◆")
+_SOURCES = {
+    "classifier": "The classifier's seed",
+    "seed": "The embedding's seed",
+    "text": "Newer text",
+    "all": "All three",
+    "rounded": "Newer text, fewest bits",
+}
 
 
-def titles(below: float) -> dict[str, str]:
-    return {
-        "bits": f"Precision, {cut_label(below)}",
-        "dim": f"Dimension, {cut_label(below)}",
-        "dim_uncut": "Dimension, over all sizes",
-        "dim_unrounded": "Dimension, at the highest precision",
+def _by_algorithm(found: Mapping[str, Mapping[str, Estimate]], label: str, caption: str, alt: str) -> Html:
+    styles = looks("algorithm", found)
+    series = {styles[algorithm]: estimates for algorithm, estimates in found.items()}
+    return figure({"": partial(intervals, series=series, label=label)}, caption, alt, series)
+
+
+def sources_figure(cells: pd.DataFrame, note: str) -> Html:
+    levels = {
+        algorithm: {_SOURCES[source]: level for source, level in source_levels(own).items()}
+        for algorithm, own in cells.groupby("algorithm")
     }
+    caption = (
+        "What changes between the two sides, and the test predictions that flip: means over tasks and dimensions, with "
+        f"95% intervals. All rows but the last are at the highest precision. {note}"
+    )
+    return _by_algorithm(levels, "Disagreement (%)", caption, "The disagreement from each source of change.")
+
+
+def classifier_name(setting: str) -> str:
+    return (
+        "Adam, as in the paper"
+        if setting == "adam"
+        else f"Converged, C = {setting.removeprefix('logistic_')}"
+    )
+
+
+def classifiers_figure(cells: pd.DataFrame, note: str) -> Html:
+    slopes = {
+        algorithm: {classifier_name(name): slope for name, slope in classifier_slopes(own).items()}
+        for algorithm, own in cells.groupby("algorithm")
+    }
+    caption = (
+        "Left of zero, more dimensions lower disagreement. Slopes are for newer text at the highest precision, with "
+        f"95% intervals. A smaller C is a stronger penalty. {note}"
+    )
+    alt = "The slope for dimension under each classifier."
+    return _by_algorithm(slopes, f"{SLOPE} of the dimension", caption, alt)
+
+
+def runs_table(runs: Mapping[str, pd.DataFrame]) -> Html:
+    """Each run's levels, a row for each algorithm."""
+    rows = {
+        f"{name}, {name_of(algorithm)}": {_SOURCES[key]: level for key, level in source_levels(own).items()}
+        for name, cells in runs.items()
+        for algorithm, own in cells.groupby("algorithm")
+    }
+    shown = pd.DataFrame(rows).T.reindex(columns=list(_SOURCES.values())[:4])
+    return estimates_table(shown, dict.fromkeys(shown, ".1f"), "Disagreement (%), with 95% intervals.")
 
 
 def setting_name(row: Any) -> str:
@@ -43,53 +89,18 @@ def setting_name(row: Any) -> str:
     return "Only the seed changes" if row.setting == "seed" else f"{100 * float(row.setting):g}% more text"
 
 
-def slopes_figure(settings: pd.DataFrame, authors: pd.Series, below: float, origin: str) -> Html:
-    """`authors` is a row like those of `settings`."""
-    names = [*map(setting_name, settings.itertuples()), "The authors'"]
-    looks = [*(_UNTESTED if fault else _OURS for fault in settings["fault"]), _AUTHORS]
-
-    def panel(axes: Any, slopes: list[Estimate]) -> None:
-        for position, (slope, look) in enumerate(zip(slopes, looks, strict=True)):
-            axes.plot([slope.low, slope.high], [position] * 2, color=look.colour, linewidth=1)
-            axes.plot(slope.value, position, look.marker, color=look.colour)
-        axes.axvline(0, color="#222222", linewidth=0.8)
-        axes.set(yticks=range(len(names)), yticklabels=names, xlabel="Points of disagreement a doubling")
-        axes.invert_yaxis()
-
-    panels = {
-        title: partial(panel, slopes=[*settings[key], authors[key]]) for key, title in titles(below).items()
-    }
-    caption = (
-        "Slopes on the test split, with 95% intervals. Left of zero, memory buys stability. "
-        f"{origin} The authors' are for the same algorithm, on 4.5 billion tokens and their own grid, "
-        "with the cut at 1,000 bits and intervals over seeds alone."
-    )
-    legend = dict.fromkeys(looks)
-    return figure(panels, caption, "A slope and its interval for each setting.", legend, wide=True)
-
-
-def settings_table(settings: pd.DataFrame, authors: pd.Series, below: float, origin: str) -> Html:
-    both = pd.concat([settings, authors.to_frame().T])
-    shown = {"Accuracy": both["accuracy"], "Disagreement": both["disagreement"]}
-    shown |= {title: both[key].map(lambda slope: f"{slope:.2f}") for key, title in titles(below).items()}
+def settings_figure(settings: pd.DataFrame, below: float, note: str) -> Html:
     names = [setting_name(row) + (" †" if row.fault else "") for row in settings.itertuples()]
-    caption = f"Percent at the highest precision, means over dimensions and tasks; then the slopes. {origin}"
-    if settings["fault"].any():
-        caption = f"† Not tested, since its models did not learn. {caption}"
-    return table(pd.DataFrame(shown).set_axis([*names, "The authors'"]), caption, digits=1)
-
-
-def survival(verdicts: Counter[str]) -> str:
-    """Ends a sentence that starts with a finding."""
-    total = verdicts.total()
-    if verdicts[HOLDS] == total:
-        return f"survives all {total} settings"
-    words = {
-        HOLDS: "holds",
-        **{verdict: verdict for verdict in IN_PART.values()},
-        FAILS: "is reversed",
-        UNDECIDED: "is inconclusive",
-        UNTESTED: "is not tested",
+    styles = {
+        "bits": Look(f"precision, {cut_label(below)}", BLUE, "o", glyph="●"),
+        "dim": Look(f"dimension, {cut_label(below)}", ORANGE, "s", glyph="■"),
+        "dim_unrounded": Look("dimension, at the highest precision", GREEN, "^", glyph="▲"),
     }
-    counts = ", ".join(f"{phrase} under {verdicts[key]}" for key, phrase in words.items() if verdicts[key])
-    return f"of {total} settings, it {counts}"
+    series = {look: dict(zip(names, settings[key], strict=True)) for key, look in styles.items()}
+    return figure(
+        {"": partial(intervals, series=series, label=SLOPE)},
+        f"Slopes with 95% intervals. A dagger marks a setting whose models learnt too little to judge. {note}",
+        "The slopes for precision and dimension under each setting.",
+        series,
+        tall=True,
+    )

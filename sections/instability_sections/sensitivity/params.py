@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -17,8 +17,9 @@ from instability.study.fields import (
     Positive,
     Precisions,
     Rates,
-    Seed,
+    SeedsOrNone,
     Share,
+    switched_on,
 )
 from instability_sections.measures.params import MeasureParams
 from instability_sections.words.params import WordParams
@@ -33,7 +34,7 @@ class SensitivityParams(WordParams):
     """The dimensions under each setting."""
     sensitivity_bits: Precisions = (1, 2, 4, 32)
     """The precisions under each setting."""
-    sensitivity_seeds: Annotated[tuple[Seed, ...], AS_LIST, ASCENDING] = (0, 1)
+    sensitivity_seeds: SeedsOrNone = (0, 1)
     """The seeds under each setting. An empty list leaves the experiment out."""
     sensitivity_share: Share = 0.2
     """The share of the corpus pair in the base setting, from which one thing at a time is changed."""
@@ -46,6 +47,10 @@ class SensitivityParams(WordParams):
     sensitivity_changes: Annotated[tuple[Annotated[Share, Field(lt=1)], ...], AS_LIST, ASCENDING] = (0.01,)
     """Other changes: the old text is the new one, less this share of its documents."""
 
+    @classmethod
+    def overlaid(cls, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+        return super().overlaid(switched_on(base, layer, "sensitivity_seeds", "sensitivity_"), layer)
+
 
 Trainer = Literal["cbow", "glove", "tuned_glove", "mc"]
 
@@ -53,7 +58,7 @@ Trainer = Literal["cbow", "glove", "tuned_glove", "mc"]
 class FlipParams(MeasureParams):
     """Sources of flips"""
 
-    flips_seeds: Annotated[tuple[Seed, ...], AS_LIST, ASCENDING] = ()
+    flips_seeds: SeedsOrNone = ()
     """Each also has an independent partner, past them all. An empty list leaves the experiment out."""
     flips_algorithms: Annotated[tuple[Trainer, ...], AS_LIST, DISTINCT, NOT_EMPTY] = ("cbow", "glove", "mc")
     """`tuned_glove` is GloVe with textbook AdaGrad and the `flips_glove_` settings."""

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from instability_sections.sensitivity.analysis import by_setting, verdicts
-from instability_sections.sensitivity.figures import setting_name, survival
+from instability_sections.sensitivity.analysis.settings import by_setting, verdicts
+from instability_sections.sensitivity.figures import setting_name
 
 
 def facts(measurement):
@@ -42,6 +42,4 @@ def test_every_setting_is_reported_with_its_slopes(tiny_study):
     assert np.isfinite(
         [slope.low for key in ("bits", "dim", "dim_unrounded") for slope in settings[key]]
     ).all()
-    assert (
-        survival(verdicts(settings.assign(fault="weak"), "bits")) == "of 7 settings, it is not tested under 7"
-    )
+    assert verdicts(settings.assign(fault="weak"), "bits") == {"not tested": 7}

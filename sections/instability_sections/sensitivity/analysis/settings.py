@@ -66,10 +66,3 @@ def verdicts(settings: pd.DataFrame, finding: str) -> Counter[str]:
     """Under how many settings a finding gets each verdict."""
     judged = zip(settings["claims"], settings["fault"], strict=True)
     return Counter(claims[finding].unless(fault).verdict for claims, fault in judged)
-
-
-def authors_row(reanalysed: pd.DataFrame, algorithm: str) -> pd.Series:
-    """The levels and slopes of the authors' own measurements on the sentence tasks, as `by_setting` gives ours."""
-    own = select(reanalysed, algorithm=algorithm)
-    slopes = {row.finding: Estimate(row.value, row.low, row.high) for row in own.itertuples()}
-    return pd.Series({**own[["accuracy", "disagreement"]].iloc[0], **slopes})
