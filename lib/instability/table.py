@@ -55,10 +55,19 @@ def select(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     return table[keep]
 
 
+def _substituted(frame: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    """`re.sub` on every text. A table has few distinct ones, and as a rule none matches."""
+    texts = {text for _, column in frame.select_dtypes(exclude="number").items() for text in column.unique()}
+    changed = {
+        t: re.sub(pattern, replacement, t) for t in texts if isinstance(t, str) and re.match(pattern, t)
+    }
+    return frame.replace(changed) if changed else frame
+
+
 def spreadsheet_text(frame: pd.DataFrame, float_format: str | None = None) -> str:
     """CSV in which no text is a formula."""
     formula = f"^(?={_FORMULA})"
-    escaped = frame.replace(formula, "'", regex=True).set_axis(
+    escaped = _substituted(frame, formula, "'").set_axis(
         [re.sub(formula, "'", name) for name in frame.columns], axis=1
     )
     return escaped.to_csv(index=False, lineterminator="\n", float_format=float_format)
@@ -77,7 +86,7 @@ def read_csv(path: str | Path) -> pd.DataFrame:
         if missing:
             raise ValueError(f"it has no column {missing[0]!r}")
         if (table.pop("format_version") <= FORMAT_VERSION).all():
-            return _valid(table.replace(dict.fromkeys(_TEXT_KEYS, f"^'(?={_FORMULA})"), "", regex=True))
+            return _valid(_substituted(table, f"^'(?={_FORMULA})", ""))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a results table: {str(error).strip()}") from None
     raise InputError(f"{path} was written by a newer release of instability; upgrade to read it")

@@ -12,13 +12,13 @@ import pytest
 from playwright.sync_api import expect
 
 from instability import table
-from instability.book.execute import execute_notebooks
 from instability.book.parameter_page import typed
 from instability.plot.page import Html
 from instability.plot.style import size_label
 from instability_sections.contents import CONTENTS, load_params
 from instability_sections.measures.analysis.distances import explorable_cells
 from instability_sections.measures.figures.explorer import Explorer
+from kernels import run_notebooks
 from pages import PAGES, check_download, check_page, check_scatter, check_slider, drawn_points, visit
 from places import ROOT
 
@@ -103,17 +103,21 @@ def test_a_book_opened_from_disk_saves_a_download(book, page, source):
 
 
 def test_every_download_runs_and_says_what_its_page_says(book, tiny, tmp_path, monkeypatch):
-    def prose(path):
+    def numbers(path):
+        """Those of its printed lines, its tables and its figures."""
         outputs = [out for cell in nbformat.read(path, 4).cells for out in cell.get("outputs", [])]
-        texts = [out.get("data", {}).get("text/markdown") for out in outputs if not out.get("metadata")]
-        return [re.findall(r"\d+\.\d+", text) for text in texts if text]
+        pages = "".join(
+            out.get("data", {}).get("text/html", "") for out in outputs if not out.get("metadata")
+        )
+        printed = "".join(out["text"] for out in outputs if out.get("name") == "stdout")
+        return re.findall(r"\d+\.\d+", printed) + re.findall(r"<td.*?</td>|data:text/csv[^\"]+", pages)
 
     monkeypatch.chdir(tiny.parent)
     targets = {path: tmp_path / path.name for path in book.glob("html/_sources/*.ipynb")}
     assert len(targets) == len(CONTENTS.chapters)
-    execute_notebooks(targets, {}, kernels=2)
+    run_notebooks(targets, {}, kernels=2)
     for download, rerun in targets.items():
-        assert prose(rerun) == prose(download), download.name
+        assert numbers(rerun) == numbers(download) != [], download.name
         assert not any(
             ".ipynb)" in cell.source for cell in nbformat.read(download, 4).cells if "outputs" not in cell
         )

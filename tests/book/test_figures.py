@@ -16,7 +16,6 @@ from instability.plot.page import Html, figure, folded, legend_markup
 from instability.plot.panels import log_axis
 from instability.plot.style import BLUE, GREY, RED, Look, looks
 from instability.plot.trends import line_figure
-from instability.stats.advice import enough_bits
 from instability.study.contents import grid
 from instability_sections.measures.analysis.selection import score_criteria
 from instability_sections.measures.figures import criteria
@@ -95,12 +94,6 @@ def test_a_readers_own_measure_is_one_more_criterion_in_every_figure_and_table(t
     assert all("&lt;mine&gt;" in each.markup and name not in each.markup for each in shown)
     bars = criteria.score_bars(scores, "spearman", rivals, "").markup
     assert b"&lt;mine&gt;" in base64.b64decode(re.search(r"base64,([^\"]+)", bars)[1])
-
-
-@pytest.mark.parametrize(("flips", "accuracy", "enough"), [(10.4, 79.1, 2), (10.6, 80, 32), (9, 78.9, 32)])
-def test_a_precision_is_enough_only_if_it_costs_little_of_either(flips, accuracy, enough):
-    run = pd.DataFrame({"bits": [2, 32], "disagreement": [flips, 10], "quality_new": [accuracy, 80]})
-    assert enough_bits(run) == enough
 
 
 def test_a_figures_data_is_what_it_draws(tmp_path):

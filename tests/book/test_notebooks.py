@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import yaml
 
-from instability.book.execute import execute_notebooks
 from instability.book.pages import with_book_links
 from instability.book.parameter_cell import with_values
 from instability.book.parameter_page import typed
@@ -19,8 +18,9 @@ from instability.errors import InputError
 from instability.study import notebook
 from instability_sections.contents import CONTENTS, load_params
 from instability_sections.measures.analysis.selection import score_criteria
-from instability_sections.notebook import REFERENCE_RUN, beside_reference, open_study
+from instability_sections.notebook import REFERENCE_RUN, open_study, runs_of
 from instability_sections.study import WholeStudy
+from kernels import run_notebooks
 from places import ROOT
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
@@ -151,6 +151,13 @@ def test_a_downloads_parameters_cell_repeats_the_run(profile, changes):
     assert not open_study(after_running(source)).params.differences(params)
 
 
+@each_notebook
+def test_every_chapters_download_repeats_the_default_run(path):
+    params = load_params("quick")
+    source = with_values(parameters_cell(path.stem), WholeStudy(params))
+    assert not open_study(after_running(source)).params.differences(params)
+
+
 @pytest.mark.parametrize("profile", ["quick", "reference", "paper"])
 def test_a_printed_default_can_be_typed_back(profile):
     params = load_params(profile)
@@ -162,7 +169,7 @@ def test_a_printed_default_can_be_typed_back(profile):
 
 @pytest.mark.parametrize("changes", [{"alpha": 2, "k": 10}, {"alpha": 1.37, "k": 7}])
 def test_the_reference_column_is_at_this_runs_settings(tiny_study, changes):
-    runs, _ = beside_reference(tiny_study(**changes), "sentences", "measures")
+    runs = runs_of(tiny_study(**changes), "sentences", "measures")
     expected = WholeStudy(load_params("reference", changes)).measured()
     shown, expected = (score_criteria(cells) for cells in (runs[REFERENCE_RUN].measured(), expected))
     assert shown["spearman"].tolist() == pytest.approx(expected["spearman"].tolist())
@@ -176,7 +183,7 @@ def test_a_grid_with_no_equal_memories_says_so(tiny, tmp_path, grid):
     targets = {
         ROOT / "notebooks" / f"{name}.ipynb": tmp_path / f"{name}.ipynb" for name in ("measures", "selection")
     }
-    execute_notebooks(targets, {"profile": str(tiny), **grid}, kernels=1)
+    run_notebooks(targets, {"profile": str(tiny), **grid}, kernels=1)
     outputs = [
         output for path in targets.values() for cell in cells_of(path) for output in cell.get("outputs", [])
     ]

@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from instability import table
-from instability.book.execute import execute_notebooks
 from instability.jobs import parts
 from instability_sections.contents import load_params
 from instability_sections.measures.analysis.tuning import best_setting, sweep_scores
 from instability_sections.study import WholeStudy
+from kernels import run_notebooks
 from pages import PAGES, check_page, check_slider, visit
 
 pytestmark = pytest.mark.slow
@@ -82,5 +82,5 @@ def test_the_mean_view_scores_as_the_table_does_and_the_best_settings_are_marked
 def test_a_download_runs_on_the_profile_that_its_page_shows(book, tmp_path):
     """test_book.py runs every chapter's download, on a params file."""
     target = tmp_path / "selection.ipynb"
-    execute_notebooks({book / "html" / "_sources" / target.name: target}, {}, kernels=1)
+    run_notebooks({book / "html" / "_sources" / target.name: target}, {}, kernels=1)
     assert "The text and the figures are of our published run" in target.read_text()

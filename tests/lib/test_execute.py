@@ -3,8 +3,8 @@ import os
 import nbformat
 import pytest
 
-from instability.book.execute import execute_notebooks
 from instability.errors import InputError
+from kernels import run_notebooks
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +21,7 @@ def test_a_notebook_sees_its_parameters_and_nothing_of_the_last_one(tmp_path):
     targets = notebooks(
         tmp_path, first="left = 1", second="print(profile, 'left' in dir(), 'left = 1' in In)"
     )
-    execute_notebooks(targets, {"profile": "1"}, kernels=1)
+    run_notebooks(targets, {"profile": "1"}, kernels=1)
     assert nbformat.read(tmp_path / "second.out.ipynb", 4).cells[-1].outputs[0].text == "1 False False\n"
 
 
@@ -40,6 +40,6 @@ def test_a_failure_is_named_and_ends_the_other_kernel(tmp_path, fault, message):
         faulty=start + f"while not (mark.exists() and mark.read_text()): time.sleep(0.05)\n{fault}",
     )
     with pytest.raises(InputError, match=message):
-        execute_notebooks(targets, {}, kernels=2)
+        run_notebooks(targets, {}, kernels=2)
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import instability as ins
-from instability.book.execute import execute_notebooks
 from instability.book.pages import tidy
 from instability.data.sources import Folders, UserFiles
 from instability.machine.layout import project_root
 from instability_sections.contents import load_params
 from instability_sections.study import WholeStudy
+from kernels import run_notebooks
 
 NAME, SPELT = "a\x1b[2J\x9b\u202eb", r"a\x1b[2J\x9b\u202eb"
 
@@ -52,9 +52,7 @@ def test_the_compare_chapter_names_files_plainly_and_without_their_place(tiny, t
         for seed, age in enumerate(("old", "new"))
     }
     page = tmp_path / "page.ipynb"
-    execute_notebooks(
-        {project_root() / "notebooks" / "compare.ipynb": page}, {"profile": str(tiny), **files}, 1
-    )
+    run_notebooks({project_root() / "notebooks" / "compare.ipynb": page}, {"profile": str(tiny), **files}, 1)
     text = json.dumps(tidy(nbformat.read(page, 4), WholeStudy(load_params(tiny, files))), ensure_ascii=False)
     assert f"Yours: old/{SPELT} against new/{SPELT}.".replace("\\", "\\\\") in text
     assert "first vector" in text

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import nbformat
 import yaml
 
-from instability.book.execute import execute_notebooks
+from instability.book.execute import RARE_COLLECTIONS, execute_notebooks, started_kernels
 from instability.book.folders import check_replaceable, publish, work_folder
 from instability.book.pages import tidy, with_book_links
 from instability.book.parameter_page import reference_page, with_anchors
@@ -25,6 +26,7 @@ from instability.study.sweep import run_sweep
 
 # A kernel takes about half a gigabyte.
 _MOST_KERNELS = 4
+_COMMON_MODULES = ("instability.study.notebook", "instability.plot.claims", "instability.plot.panels")
 # The checkout has this page as plain Markdown. In the book, Sphinx lists the sources.
 _BIBLIOGRAPHY = "# Bibliography\n\n```{bibliography}\n:all:\n:style: plain\n```\n"
 
@@ -37,10 +39,13 @@ def build_book(study: Study, only: Sequence[str], out: Path) -> Path:
     chapters, out = study.contents.chapters_named(only), out.resolve()
     html = out / "html"
     check_replaceable(html)
-    run_sweep(study, only, out)
-    with work_folder(out) as work:
+    count = min(study.params.jobs or core_count(), _MOST_KERNELS, len(chapters))
+    with ExitStack() as stack:
+        kernels = stack.enter_context(started_kernels(count, [type(study).__module__, *_COMMON_MODULES]))
+        run_sweep(study, only, out)
+        work = stack.enter_context(work_folder(out))
         _copy_pages(work / "source", study)
-        _write_chapters(study, chapters, work)
+        _write_chapters(study, chapters, work, kernels)
         kept = [
             _keep_chapter(study, name, html, work / "source")
             for name in study.contents.chapters
@@ -72,7 +77,7 @@ def _copy_pages(source: Path, study: Study) -> None:
     write_text(source / "bibliography.md", _BIBLIOGRAPHY)
 
 
-def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
+def _write_chapters(study: Study, chapters: list[str], work: Path, kernels: list[Any]) -> None:
     folders = study.params.folders
     values = study.params.model_dump(mode="json", exclude={"profile", *study.params.overruled_keys})
     values |= {"cache": str(folders.cache), "data": str(folders.data or "")}
@@ -82,9 +87,6 @@ def _write_chapters(study: Study, chapters: list[str], work: Path) -> None:
         _notebook(chapter): work / "source" / f"{study.contents.page_of(chapter)}.ipynb"
         for chapter in longest_first
     }
-    kernels = min(study.params.jobs or core_count(), _MOST_KERNELS)
-    if not os.access(Path.home(), os.W_OK):  # matplotlib's warning of it would fail the build
-        os.environ.setdefault("MPLCONFIGDIR", str(work / "matplotlib"))
     execute_notebooks(pages, {"profile": str(work / "params.yml")}, kernels)
     for page in pages.values():
         nbformat.write(tidy(_read(page), study), page)
@@ -112,7 +114,8 @@ def _read(path: Path) -> Any:
 
 def _run_jupyter_book(work: Path, advice: str) -> None:
     print("Building the pages", file=sys.stderr)
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", "source"]
+    script = f"{RARE_COLLECTIONS}; from jupyter_book.cli.main import main; main()"
+    command = [sys.executable, "-c", script, "build", "source"]
     command += ["--path-output", ".", "--warningiserror", "--nitpick", "--keep-going", "--quiet"]
     environment = os.environ | {"NO_COLOR": "1"}
     done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True, check=False)

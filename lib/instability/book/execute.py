@@ -5,7 +5,8 @@ import os
 import queue
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,10 +17,24 @@ from tqdm import tqdm
 from instability.errors import InputError
 
 _PATIENCE_SECONDS = 120
+# Imports and tables make millions of objects that stay, and Python would search them for garbage again and again.
+RARE_COLLECTIONS = "import gc; gc.set_threshold(100_000)"
 
 
-def execute_notebooks(targets: Mapping[Path, Path], parameters: Mapping[str, str], kernels: int) -> None:
-    """Writes each notebook, executed, to its target. The first failure stops them all."""
+@contextmanager
+def started_kernels(count: int, modules: Sequence[str] = ()) -> Iterator[list[Any]]:
+    """Kernels that import `modules` in the background, while the caller goes on."""
+    with ExitStack() as stack:
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        if not os.access(Path.home(), os.W_OK):  # matplotlib's warning of it would fail the build
+            environment.setdefault("MPLCONFIGDIR", stack.enter_context(tempfile.TemporaryDirectory()))
+        yield [stack.enter_context(_started_kernel(environment, modules)) for _ in range(count)]
+
+
+def execute_notebooks(
+    targets: Mapping[Path, Path], parameters: Mapping[str, str], kernels: list[Any]
+) -> None:
+    """Writes each notebook, executed, to its target, and ends the kernels. The first failure stops them all."""
     # The error that we raise says what papermill would log.
     logging.getLogger("papermill").addHandler(logging.NullHandler())
     idle: queue.SimpleQueue = queue.SimpleQueue()
@@ -31,18 +46,16 @@ def execute_notebooks(targets: Mapping[Path, Path], parameters: Mapping[str, str
         finally:
             idle.put(manager)
 
-    with ExitStack() as stack:
-        managers = [stack.enter_context(_started_kernel()) for _ in range(min(kernels, len(targets)))]
-        for manager in managers:
-            idle.put(manager)
-        pool = stack.enter_context(ThreadPoolExecutor(len(managers)))
+    for manager in kernels:
+        idle.put(manager)
+    with ThreadPoolExecutor(len(kernels)) as pool:
         try:
             finished = as_completed([pool.submit(execute, notebook) for notebook in targets])
             for future in tqdm(finished, total=len(targets), desc="Notebooks", unit="chapter"):
                 future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            for manager in managers:
+            for manager in kernels:
                 manager.signal_kernel(signal.SIGTERM)  # the pool waits for the notebooks that still run
 
 
@@ -82,7 +95,7 @@ def _forget_names(manager: Any) -> None:
 
 
 @contextmanager
-def _started_kernel() -> Iterator[Any]:
+def _started_kernel(environment: Mapping[str, str], modules: Sequence[str]) -> Iterator[Any]:
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import KernelManager
 
@@ -91,8 +104,13 @@ def _started_kernel() -> Iterator[Any]:
         kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
         client_class="jupyter_client.asynchronous.AsyncKernelClient",
     )
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    manager.start_kernel(env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    start = "; ".join([RARE_COLLECTIONS, *(f"import {module}" for module in modules)])
+    manager.start_kernel(
+        extra_arguments=[f"--IPKernelApp.exec_lines={start}"],
+        env=dict(environment),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     try:
         yield manager
     finally:

@@ -1,22 +1,14 @@
-"""An executed notebook becomes the book's download, and the download becomes the page.
-
-The download is what Sphinx is given, and copies to `_sources`. `as_page` changes it only as Sphinx reads it.
-"""
+"""An executed notebook becomes the book's download. Sphinx is given that, and copies it to `_sources`."""
 
 import re
 from typing import Any
 
-import nbformat
-
 from instability.book.parameter_cell import with_values
-from instability.plot.page import PLOTLY_TYPE, STYLE_BLOCK
 from instability.study.contents import Contents
 from instability.study.study import Study
 
 # A notebook's links are paths in the checkout, so that JupyterLab opens them.
 _LINK = re.compile(r"\[([^\[\]]+)\]\((?:\.\./book/([\w./-]+)|([\w-]+)\.ipynb)(#[\w-]+)?\)")
-# A term is bold where it is explained. As an entry of the index, it leads a search there.
-_TERM = re.compile(r"(?<!\w)\*\*(\w[\w @-]{0,30}\w)\*\*")
 
 
 def with_book_links(markdown: str, contents: Contents) -> str:
@@ -46,33 +38,6 @@ def tidy(notebook: Any, study: Study) -> Any:
             cell.outputs = [output for output in cell.outputs if not _is_passing(output)]
             if "hide-cell" in tags:  # JupyterLab's two names for a folded output
                 cell.metadata["collapsed"] = cell.metadata["jupyter"]["outputs_hidden"] = True
-            shown = [output.get("data", {}) for output in cell.outputs]
-            if "remove-input" in tags and all("text/markdown" in data for data in shown):
-                prose = "\n\n".join(data["text/markdown"] for data in shown)
-                cell.metadata["prose"] = with_book_links(prose, study.contents)
-                for data in shown:
-                    data["text/markdown"] = _unlinked(data["text/markdown"])
-    return notebook
-
-
-def as_page(notebook: Any) -> Any:
-    """Computed sentences become prose like the rest, and outputs use the book's one style sheet."""
-    for place, cell in enumerate(notebook.cells):
-        tags = cell.metadata.get("tags", [])
-        if "prose" in cell.metadata:
-            prose = cell.metadata["prose"]
-            if cell.cell_type == "markdown":
-                prose = _TERM.sub(r"**{index}`!\1`**", prose)
-            notebook.cells[place] = nbformat.v4.new_markdown_cell(prose)
-        elif "parameters" in tags or "hide-cell" in tags:
-            what = "the parameters" if "parameters" in tags else "the answer"
-            cell.metadata["mystnb"] = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
-        if "outputs" in cell:
-            cell.outputs = [output for output in cell.outputs if "lab_only" not in output.get("metadata", {})]
-        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
-            data.pop(PLOTLY_TYPE, None)
-            if "text/html" in data:
-                data["text/html"] = STYLE_BLOCK.sub("", data["text/html"])
     return notebook
 
 

@@ -1,20 +1,42 @@
 """A Sphinx extension that reads each notebook as a page, gives it only the scripts that it needs, and a download."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import nbformat
 
-from instability.book.pages import as_page
+from instability.plot.formats import PLOTLY_TYPE, STYLE_BLOCK
 
 # thebe is unused, and the theme declares it twice, which is an error in the console. Outputs hold the other two.
 _UNWANTED = ("thebe", "_static/controls.js", "_static/live.js")
+# A term is bold where it is explained. As an entry of the index, it leads a search there.
+_TERM = re.compile(r"(?<!\w)\*\*(\w[\w @-]{0,30}\w)\*\*")
+
+
+def _as_page(notebook: Any) -> Any:
+    """Links and terms become the book's own, and outputs use the book's one style sheet."""
+    for place, cell in enumerate(notebook.cells):
+        tags = cell.metadata.get("tags", [])
+        if "prose" in cell.metadata:
+            prose = _TERM.sub(r"**{index}`!\1`**", cell.metadata["prose"])
+            notebook.cells[place] = nbformat.v4.new_markdown_cell(prose)
+        elif "parameters" in tags or "hide-cell" in tags:
+            what = "the parameters" if "parameters" in tags else "the answer"
+            cell.metadata["mystnb"] = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if "lab_only" not in output.get("metadata", {})]
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            data.pop(PLOTLY_TYPE, None)
+            if "text/html" in data:
+                data["text/html"] = STYLE_BLOCK.sub("", data["text/html"])
+    return notebook
 
 
 def _read_chapter(app: Any, page: str, source: list[str]) -> None:
     if str(app.env.doc2path(page)).endswith(".ipynb"):
-        source[0] = nbformat.writes(as_page(nbformat.reads(source[0], as_version=4)))
+        source[0] = nbformat.writes(_as_page(nbformat.reads(source[0], as_version=4)))
 
 
 def _choose_scripts(app: Any, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:

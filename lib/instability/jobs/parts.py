@@ -4,10 +4,12 @@ A part is a folder with its rows (table.csv), how they were made (part.json), an
 jobs (jobs.tar.xz). Those are found by key, so they serve only a run with the very same parameters.
 """
 
+import io
 import json
+import lzma
 import tarfile
 from collections.abc import Iterable
-from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +30,15 @@ def parts_folder() -> Path:
     return project_root() / "results" / "reference"
 
 
+@lru_cache(maxsize=512)
+def _record(content: bytes) -> dict[str, Any]:
+    return json.loads(content)
+
+
 def committed(folder: Path | None = None) -> dict[Path, dict[str, Any]]:
     """Each part's folder and record."""
     return {
-        path.parent: json.loads(path.read_bytes())
+        path.parent: _record(path.read_bytes())
         for path in sorted((folder or parts_folder()).glob("*/part.json"))
     }
 
@@ -61,26 +68,27 @@ def restore(targets: Iterable[Job], store: Store, folder: Path | None = None) ->
     """Copies into the store the committed results that `targets` need: their own, or else their inputs'."""
     held = {part: set(record["jobs"]) for part, record in committed(folder).items()}
     wanted = {job.key for job in missing_jobs(targets, store, set().union(*held.values()))}
-    for part, keys in held.items():
-        if keys & wanted:
-            _unpack(part / "jobs.tar.xz", sorted(keys & wanted), store)
+    needed = {part: keys & wanted for part, keys in held.items() if keys & wanted}
+    if needed:
+        # One claim for all: thousands of locks and folders would take longer than the unpacking.
+        with store.claim("restoring") as drafts:
+            for part, keys in needed.items():
+                _unpack(part / "jobs.tar.xz", keys, drafts, store)
 
 
-def _unpack(path: Path, keys: list[str], store: Store) -> None:
-    with ExitStack() as stack:
-        drafts = {key: stack.enter_context(store.claim(key)) for key in keys}
-        try:
-            with tarfile.open(path, "r|xz") as archive:
-                for member in archive:
-                    key, name = Path(member.name).parent.name, Path(member.name).name
-                    if key in drafts and (content := archive.extractfile(member)):
-                        (drafts[key] / name).write_bytes(content.read())
-        except tarfile.TarError as error:
-            raise InputError(
-                f"{path} is damaged ({error}). Check it out again, or delete its folder."
-            ) from None
-        for key, draft in drafts.items():
-            store.adopt(key, draft)
+def _unpack(path: Path, keys: set[str], drafts: Path, store: Store) -> None:
+    for key in keys:
+        (drafts / key).mkdir(exist_ok=True)
+    try:
+        with tarfile.open(fileobj=io.BytesIO(lzma.decompress(path.read_bytes()))) as archive:
+            for member in archive:
+                key, _, name = member.name.partition("/")
+                if key in keys and "/" not in name and (content := archive.extractfile(member)):
+                    (drafts / key / name).write_bytes(content.read())
+    except (tarfile.TarError, lzma.LZMAError) as error:
+        raise InputError(f"{path} is damaged ({error}). Check it out again, or delete its folder.") from None
+    for key in keys:
+        store.adopt(key, drafts / key)
 
 
 def committed_table(*starts: str) -> pd.DataFrame:

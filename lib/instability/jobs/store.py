@@ -53,7 +53,7 @@ class Artifact:
         return f"<result {self.folder.name[:8]}: {', '.join(self.keys()) if self.folder.exists() else 'not made'}>"
 
     def __contains__(self, name: str) -> bool:
-        return name in self.keys()
+        return f"{name}.npy" in self.manifest["files"] or f"{name}.json" in self.manifest["files"]
 
     def get(self, name: str, default: Any) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
@@ -81,12 +81,12 @@ class Artifact:
 class Store:
     cache: Path
 
-    @property
+    @cached_property
     def root(self) -> Path:
         return self.cache / f"store-v{FORMAT_VERSION}"
 
     def artifact(self, key: str) -> Artifact:
-        return Artifact(self.root / "done" / key)
+        return Artifact(self.root / f"done/{key}")
 
     def scratch(self, key: str, device: str) -> Path:
         """A job never resumes from the checkpoint of another kind of device."""

@@ -31,7 +31,7 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 # loky takes a growth of 300 MB for a leak and restarts the worker; importing torch is enough for that.
-_WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 # Each process that opens a card takes about half a gigabyte of it, before any work.

@@ -8,7 +8,8 @@ import plotly.graph_objects as go
 from IPython.display import display
 
 from instability.plot.canvas import Panel
-from instability.plot.page import PLOTLY_TYPE, Drawing, Html, captioned, with_numbers
+from instability.plot.formats import PLOTLY_TYPE
+from instability.plot.page import Drawing, Html, captioned, with_numbers
 from instability.plot.style import Look
 
 _CONFIG = {"displayModeBar": False}

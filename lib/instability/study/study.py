@@ -77,7 +77,7 @@ class Study(Generic[P]):
 
     def run(self, jobs: Iterable[Job]) -> list[Job]:
         """Puts the jobs' results in the store, and returns those that had to run."""
-        lacking = [job for job in jobs if not self.store.artifact(job.key).is_intact()]
+        lacking = [job for job in jobs if not self._has(job)]
         if not lacking:
             return []
         parts.restore(lacking, self.store)
@@ -99,6 +99,18 @@ class Study(Generic[P]):
         require_repeats(in_order(lacking), self.store, run)
         run(lacking)
         return ran
+
+    def _has(self, job: Job) -> bool:
+        """A chapter asks for its thousands of results several times, and their checksums are read once."""
+        artifact = self.store.artifact(job.key)
+        if artifact.folder.exists() if job.key in self._checked else artifact.is_intact():
+            self._checked.add(job.key)
+            return True
+        return False
+
+    @cached_property
+    def _checked(self) -> set[str]:
+        return set()
 
     def result(self, job: Job) -> Artifact:
         """A job's outputs, by name."""
