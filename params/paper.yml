@@ -93,6 +93,7 @@ kge_patience: 10
 kge_false_triplets: seen_tail
 
 # Appendix C.6. It gives the layers, the widths and about 200 million tokens; the rest is BERT's usual.
+bert_start: ""
 bert_widths: [192, 384, 768, 1536, 3072]
 bert_layers: 3
 bert_seeds: [0, 1, 2]
@@ -122,6 +123,7 @@ crf_per_token: false
 
 # Not in the paper, and it would more than double the run.
 sensitivity_seeds: []
+flips_seeds: []
 
 # The remedies are not in the paper.
 remedy_seeds: [0, 1, 2]

@@ -11,6 +11,7 @@ dims: [25, 50, 100, 200, 400, 800]
 bits: [1, 2, 4, 8, 16, 32]
 seeds: [0, 1, 2]
 anchor_dim: 800
+knn_queries: 1000
 
 # The paper's steps for GloVe and MC hold up at this scale: see results/trainers.csv.
 cbow_trainer: gensim
@@ -47,6 +48,7 @@ ner_tags: bioes
 
 # Appendix C.5. The authors' code checks the validation rank every 100 epochs.
 kge_graph: fb15k
+kge_dims: [10, 20, 50, 100, 200, 400]
 kge_tuning_dim: 50
 kge_rates: [1.0e-5, 0.0001, 0.001, 0.01, 0.1]
 kge_epochs: 1000
@@ -66,6 +68,7 @@ retrained_seeds: [0, 1, 2, 3, 4]
 # Continued pre-training. Each width's rate is chosen by held-out loss, and the rule for settling was fixed before any disagreement was seen.
 bert_start: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
 bert_settling_corpus: wikipedia-2015-large
+bert_layers: 3
 bert_widths: [192, 384, 768]
 bert_seeds: [0, 1, 2]
 bert_tuning_width: 384
@@ -99,6 +102,19 @@ sensitivity_shares: [0.125, 0.5, 1]
 sensitivity_rates: [0.5, 2]
 sensitivity_epochs: [0.33, 2]
 sensitivity_changes: [0.01, 0.05]
+
+# These settings were fixed before any disagreement was seen.
+flips_seeds: [0, 1, 2]
+flips_algorithms: [cbow]
+flips_share: 0.25
+flips_dims: [25, 100, 400]
+flips_bits: [1, 2, 4, 32]
+flips_logistic_c: [0.1, 1, 10]
+# The best validation accuracy in results/glove.csv.
+flips_glove_rate: 0.15
+flips_glove_epochs: 12
+flips_glove_x_max: 10
+flips_glove_floor: 0.25
 
 remedy_seeds: [0, 1, 2]
 remedy_dates: [wikipedia-2015-large, wikipedia-2018-large, wikipedia-2020-large]

@@ -9,7 +9,7 @@ from instability.stats.fits import doubling_slope
 from instability.table import select
 from instability_sections.measures.analysis.distances import with_distances
 from instability_sections.measures.analysis.selection import score_criteria
-from instability_sections.sensitivity.analysis import claims_of, levels_of, slopes_of
+from instability_sections.sensitivity.analysis.settings import claims_of, levels_of, slopes_of
 from instability_sections.words.data.authors import authors_table
 
 FIT_BELOW = 1000

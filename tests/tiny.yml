@@ -47,6 +47,7 @@ kge_epochs: 40
 
 bert_widths: [16]
 bert_bits: [1, 32]
+bert_seeds: [0]
 bert_tuning_width: 16
 bert_pieces: 400
 bert_length: 16
@@ -67,6 +68,11 @@ sensitivity_dims: [4, 8]
 sensitivity_bits: [1, 32]
 sensitivity_share: 0.5
 sensitivity_changes: [0.1]
+
+flips_seeds: [0]
+flips_algorithms: [mc]
+flips_dims: [4, 8]
+flips_share: 0.5
 
 keyed_changes: [0.1]
 remedy_dim: 8

@@ -7,22 +7,18 @@ from typing import Any
 
 import pandas as pd
 
-from instability.jobs.parts import committed_table
 from instability.measures import MEASURES
 from instability.plot.page import Html
-from instability.plot.prose import counted, say
+from instability.plot.prose import say
 from instability.stats.cells import CELL, outcomes
-from instability.stats.examples import with_counts
 from instability.study.kernel import watch_kernel
 from instability.study.notebook import for_chapter, given_parameters, show_parameters
-from instability.study.sampled import block_rows, sampled_table, stored_reference
+from instability.study.sampled import published_study, sampled_table
 from instability.study.study import Study
-from instability.table import KEYS
 from instability_sections.contents import load_params
 from instability_sections.measures.analysis.distances import with_distances
 from instability_sections.measures.analysis.tuning import tuned_settings, with_tuned
 from instability_sections.study import WholeStudy
-from instability_sections.words.analysis.inside import corpus_sizes
 
 THIS_RUN, REFERENCE_RUN = "This run", "Published run"
 
@@ -45,7 +41,7 @@ def whose_run(study: WholeStudy) -> Html:
     """The one place where a page says what its text and its figures are about."""
     note = "The text and the figures are of our published run, the reference profile."
     if not is_published(study):
-        note = f"The text is about our published run, the reference profile. The figures show {study.label}."
+        note = f"The text is about our published run. Figures show {study.label}, unless they say otherwise."
     return Html(f'<p class="ins-run">{escape(note)}</p>', note)
 
 
@@ -94,11 +90,6 @@ class Run:
         return self.table["task"].isin([self.params.ner_name] if self.params.ner_algorithms else [])
 
 
-def new_tokens(run: Run, study: WholeStudy) -> int:
-    """The size of a run's new corpus. It goes through `study`'s cache, even for the reference run."""
-    return corpus_sizes(WholeStudy(run.params.model_copy(update={"cache": study.params.cache})))["new_tokens"]
-
-
 class Runs(dict[str, Run]):
     """Runs under the heads of their columns: a reader's own, if there is one, and then the published run."""
 
@@ -110,7 +101,7 @@ class Runs(dict[str, Run]):
         """The run to draw for an experiment that `parameter` turns on, and what its caption must add."""
         if getattr(self.own.params, parameter):
             return self.own, ""
-        return self[REFERENCE_RUN], f"From the published run: to train it here, set {parameter}."
+        return self[REFERENCE_RUN], f"This is the published run, since {parameter} is empty in this one."
 
 
 def runs_of(study: WholeStudy, *experiments: str) -> Runs:
@@ -122,49 +113,18 @@ def runs_of(study: WholeStudy, *experiments: str) -> Runs:
     reference = stored.model_copy(update=shared)
     if not reference.differences(params):
         return runs
-    table = committed_table(*map(study.contents.part_of, experiments))
-    if "measures" in experiments and (params.alpha not in stored.alphas or params.k not in stored.ks):
-        if params.k > stored.largest_k:
-            say(f"The published run is left out: it ranks only {stored.largest_k:,} neighbours.")
-            return runs
-        measured = WholeStudy(reference).table("measures")
-        table = pd.concat([table, measured], ignore_index=True).drop_duplicates(KEYS)
-    blocks = [block_rows(held, name) for name in experiments if (held := stored_reference(study, name))]
-    runs[REFERENCE_RUN] = Run(reference, pd.concat([with_counts(table), *blocks], ignore_index=True))
+    if "measures" in experiments and params.k > stored.largest_k:
+        say(f"The published run is left out: it ranks only {stored.largest_k:,} neighbours.")
+        return runs
+    # Another α or k is read off the stored measures. It would train any other experiment anew.
+    published = {"measures": WholeStudy(reference)}
+    tables = [sampled_table(published.get(name) or published_study(study), name) for name in experiments]
+    runs[REFERENCE_RUN] = Run(reference, pd.concat(tables, ignore_index=True))
     return runs
 
 
-def studies_of(study: WholeStudy, experiment: str) -> dict[str, Study]:
+def studies_of(study: WholeStudy) -> dict[str, Study]:
     """As `runs_of`, for findings that are in the jobs' reports and not in the table."""
     if is_published(study):
         return {REFERENCE_RUN: study}
-    stored = stored_reference(study, experiment)
-    return {THIS_RUN: study} | ({REFERENCE_RUN: stored} if stored else {})
-
-
-def beside_reference(study: WholeStudy, *experiments: str) -> tuple[dict[str, Run], str]:
-    """Those experiments in this run and, if that is another, in the reference run; and a caption's words on it.
-
-    Both are read at this run's α, k and `fit_below`, so that one caption is true of both.
-    """
-    params, stored = study.params, load_params("reference")
-    runs = {THIS_RUN: Run(params, sampled_table(study, *experiments))}
-    shared = {name: getattr(params, name) for name in ("alpha", "k", "fit_below", "cache")}
-    reference = stored.model_copy(update=shared)
-    if not reference.differences(params):
-        return runs, ""
-    table = committed_table(*map(study.contents.part_of, experiments))
-    if "measures" in experiments and (params.alpha not in stored.alphas or params.k not in stored.ks):
-        if params.k > stored.largest_k:
-            return runs, f" The reference run is left out: it ranks only {stored.largest_k:,} neighbours."
-        measured = WholeStudy(reference).table("measures")
-        table = pd.concat([table, measured], ignore_index=True).drop_duplicates(KEYS)
-    blocks = [block_rows(held, name) for name in experiments if (held := stored_reference(study, name))]
-    table = pd.concat([with_counts(table), *blocks], ignore_index=True)
-    note = (
-        f" The reference run is ours too, and is stored with the project: {reference.corpus_label}, "
-        f"{reference.vocabulary:,} words, {counted(len(reference.seeds), 'seed')}."
-    )
-    if params.own_steps:
-        note += f" It has the built-in {' and '.join(params.own_steps)}."
-    return runs | {REFERENCE_RUN: Run(reference, table)}, note
+    return {THIS_RUN: study, REFERENCE_RUN: published_study(study)}

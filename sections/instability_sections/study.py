@@ -1,7 +1,6 @@
 """What `instability.open_study` gives."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -78,7 +77,3 @@ class WholeStudy(Study[MeasureParams]):
 
         by = ("task", "algorithm") if by_task else ("algorithm",)
         return memory_figure(outcomes(self.table("sentences")), by)
-
-    @cached_property
-    def origin(self) -> str:
-        return inside.origin_of(self)

@@ -1,14 +1,13 @@
 """The table of claims and verdicts."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from instability.plot.names import name_of
 from instability.plot.page import Html, folded, table, table_of
-from instability.plot.prose import listed, number
+from instability.plot.prose import number
 from instability.plot.style import bits_label
 from instability.stats.resampling import Estimate
 from instability.stats.verdicts import FAILS, HOLDS, IN_PART, PAIR, UNDECIDED, UNTESTED, Claim, Subgroup
@@ -40,19 +39,6 @@ def in_print(claim: Claim) -> str:
     if pd.isna(claim.printed):
         return "–"
     return number(claim.printed, _spec(claim)).rstrip("0").removesuffix(".")
-
-
-def tally(claims: Iterable[Claim]) -> str:
-    counts = Counter(claim.verdict for claim in claims)
-    words = {
-        HOLDS: ("holds", "hold"),
-        IN_PART[HOLDS]: ("holds in part", "hold in part"),
-        IN_PART[FAILS]: ("fails in part", "fail in part"),
-        FAILS: ("does not hold", "do not hold"),
-        UNDECIDED: ("is inconclusive", "are inconclusive"),
-        UNTESTED: ("is not tested", "are not tested"),
-    }
-    return listed(f"{counts[v]} {forms[counts[v] != 1]}" for v, forms in words.items() if counts[v])
 
 
 def _name(group: Subgroup) -> str:

@@ -23,7 +23,6 @@ H = TypeVar("H", bound="Html")
 
 # By the number of columns: inches on the canvas, and width on the page.
 _PANEL_SIZES = {1: ((5.2, 3.6), "36rem"), 2: ((3.6, 2.8), "48%"), 3: ((2.8, 2.8), "32%")}
-STYLE_BLOCK = re.compile(r'<style class="ins-style">.*?</style>', re.DOTALL)
 
 
 @cache
@@ -106,11 +105,17 @@ def legend_markup(legend: Iterable[Look]) -> str:
 
 
 def figure(
-    panels: Mapping[str, Panel], caption: str, alt: str, legend: Iterable[Look] = (), wide: bool = False
+    panels: Mapping[str, Panel],
+    caption: str,
+    alt: str,
+    legend: Iterable[Look] = (),
+    wide: bool = False,
+    tall: bool = False,
 ) -> Drawing:
     """Each titled panel is an image of its own, so that panels wrap on a narrow screen."""
     columns, legend = 1 if wide else _columns(panels), list(legend)
     inches, width = _PANEL_SIZES[columns]
+    inches = (inches[0], 1.5 * inches[1]) if tall else inches
     drawn = {title: panel_svg(panel, title, inches) for title, panel in panels.items()}
     images = "".join(
         f'<img style="width:{width}" alt="{escape(f"{title}: {alt}" if title else alt)}" '
@@ -169,12 +174,3 @@ def estimates_table(frame: pd.DataFrame, specs: Mapping[str, str], caption: str)
         shown = [format(found, spec).replace("not defined", "–").partition(" (") for found in frame[column]]
         values[column], intervals[column] = [s[0] for s in shown], [s[2].rstrip(")") for s in shown]
     return table(values, caption, small=intervals)
-
-
-def side_by_side(paper: Mapping[str, str], runs: Mapping[str, Sequence[str]], caption: str) -> Html:
-    """A row for each finding in `paper`, and a column for each of our runs."""
-    return table(pd.DataFrame({"The paper": list(paper.values()), **runs}, index=list(paper)), caption)
-
-
-# JupyterLab draws this type itself. The book draws the HTML, with a copy of plotly.js.
-PLOTLY_TYPE = "application/vnd.plotly.v1+json"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from instability.stats.resampling import Estimate, Weights, unit_of, weighted_sum
 
@@ -38,8 +37,15 @@ def doubling_slope(
     return weighted_sum(cells, slope_weights(cells, against), outcome, unit_of(by))
 
 
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share their mean rank. SciPy's `rankdata` spends ten times as long on its checks."""
+    values, ordered = np.asarray(values), np.sort(values)
+    ranks = (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") - len(values)) / 2
+    return np.where(np.isnan(values), np.nan, ranks)
+
+
 def spearman(a: np.ndarray, b: np.ndarray) -> float:
     """NaN where either side is constant."""
-    a, b = (rankdata(values) - (len(values) + 1) / 2 for values in (a, b))
+    a, b = _centred_ranks(a), _centred_ranks(b)
     spread = np.sqrt((a @ a) * (b @ b))
     return float(a @ b / spread) if spread else np.nan

@@ -170,12 +170,19 @@ ADDED = "added"
 
 Counts = Annotated[tuple[Count, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 Seeds = Annotated[tuple[Seed, ...], AS_LIST, ASCENDING, NOT_EMPTY]
+SeedsOrNone = Annotated[tuple[Seed, ...], AS_LIST, ASCENDING]
 Precisions = Annotated[tuple[Bits, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 Rates = Annotated[tuple[Positive, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 NonNegatives = Annotated[tuple[NonNegative, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 Shares = Annotated[tuple[Share, ...], AS_LIST, ASCENDING, NOT_EMPTY]
 Prompts = Annotated[tuple[str, ...], BeforeValidator(_as_prompts)]
 Names = Annotated[tuple[str, ...], AS_LIST, DISTINCT, NOT_EMPTY]
+
+
+def switched_on(base: dict[str, Any], layer: dict[str, Any], switch: str, *prefixes: str) -> dict[str, Any]:
+    """`base` leaves an experiment out if its `switch` is empty. Setting one of its keys restores the default."""
+    is_wanted = any(key.startswith(prefixes) for key in layer)
+    return {key: value for key, value in base.items() if value or key != switch or not is_wanted}
 
 
 class RunParams(Group):

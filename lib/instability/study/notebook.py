@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from instability.errors import InputError
-from instability.plot.prose import listed, plain, say
+from instability.plot.prose import plain, say
 from instability.study.fields import RunParams
 from instability.study.study import Study
 
@@ -79,8 +79,8 @@ def for_chapter(study: S, chapter: str) -> S:
     params = study.contents.params_for(study.contents.experiments_of([chapter]), study.params)
     if params.own_steps == study.params.own_steps:
         return study
-    own = study.params.own_steps
-    say(f"**This chapter uses the built-in {listed(own)}, and not your {listed(own.values())}.**")
+    steps, own = (plain(" and ".join(names)) for names in zip(*study.params.own_steps.items(), strict=True))
+    say(f"**This chapter uses the built-in {steps}, and not your {own}.**")
     return replace(study, params=params)
 
 

@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from instability.jobs.parts import committed_keys
 from instability.stats.examples import block_names, with_counts, without_each_block
 from instability.study.study import Study
 from instability.table import make_table
 
+# Chapters that share a kernel read the same thousands of small files. A job's key fixes its result.
+_READ: dict[tuple[str, str], tuple[tuple, pd.DataFrame]] = {}
 
-def stored_reference(study: Study, experiment: str) -> Study | None:
-    """The reference run, through `study`'s cache, if all of that experiment is stored with the project."""
-    reference = replace(study, params=study.profile("reference", {"cache": study.params.cache}))
-    return reference if {each.job.key for each in reference.plan(experiment)} <= committed_keys() else None
+
+def published_study(study: Study) -> Study:
+    """The published run, through `study`'s cache. Its results are stored with the project."""
+    return replace(study, params=study.profile("reference", {"cache": study.params.cache}))
 
 
 def block_rows(study: Study, experiment: str) -> pd.DataFrame:
@@ -40,7 +41,13 @@ def block_rows(study: Study, experiment: str) -> pd.DataFrame:
 
 def sampled_table(study: Study, *experiments: str) -> pd.DataFrame:
     """`study.table`, with the rows by which intervals cover the choice of test examples."""
-    return pd.concat(
-        [with_counts(study.table(*experiments)), *(block_rows(study, name) for name in experiments)],
-        ignore_index=True,
-    )
+    settings, run = study.params.model_dump_json(), study.params.name
+    versions = {name: (settings, *(each.job.key for each in study.plan(name))) for name in experiments}
+    unread = [name for name in experiments if _READ.get((run, name), [None])[0] != versions[name]]
+    study.run(each.job for each in study.plan(*unread))  # so that they train together
+    for name in unread:
+        _READ[run, name] = (
+            versions[name],
+            pd.concat([with_counts(study.table(name)), block_rows(study, name)]),
+        )
+    return pd.concat([_READ[run, name][1] for name in experiments], ignore_index=True)

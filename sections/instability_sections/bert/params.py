@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -19,9 +20,23 @@ from instability.study.fields import (
     Probability,
     Rates,
     Seeds,
+    SeedsOrNone,
     Share,
 )
 from instability_sections.words.params import WordParams
+
+# The start of the `quick` profile: two layers, of two heads that are 64 wide.
+SMALL_START = "google/bert_uncased_L-2_H-128_A-2@30b0a37ccaaa32f332884b96992754e246e48c5f"
+
+
+def _fits_small_start(layer: dict[str, Any]) -> bool:
+    """A shape that cannot be cut from it is trained from random weights. The values are not yet validated."""
+    widths, layers = (
+        set(re.findall(r"\d+", str([layer.get(key) for key in keys])))
+        for keys in (("bert_widths", "bert_tuning_width"), ("bert_layers",))
+    )
+    is_own = "bert_pieces" in layer or layer.get("bert_attention") == "local"
+    return widths <= {"64", "128"} and layers <= {"1", "2"} and not is_own
 
 
 class BertParams(WordParams):
@@ -31,8 +46,10 @@ class BertParams(WordParams):
     """Widths of the transformer's layers, and so of its output."""
     bert_bits: Precisions = (1, 2, 4, 8, 16, 32)
     """Bits an entry of the last layer's output."""
-    bert_seeds: Seeds = (0,)
-    """Each seed pre-trains its own pair."""
+    bert_seeds: SeedsOrNone = (0,)
+    """Each seed pre-trains its own pair. An empty list leaves the pairs out."""
+    bert_tasks: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
+    """Their tasks. An empty list takes `tasks`, and naming other `tasks` empties it."""
     bert_corpus_share: Share = 1
     """The share of the corpus pair that pre-training draws from."""
     bert_layers: Count = 3
@@ -58,7 +75,7 @@ class BertParams(WordParams):
     bert_tuning_width: Count = 32
     """The width at which the linear model's rate is chosen, and without `bert_start` the pre-training rate."""
     bert_start: Annotated[str, PATHS] = ""
-    """A published BERT to cut and pre-train further, with its own pieces: `owner/name@revision` or a folder."""
+    """A BERT to cut and train further: `owner/name@revision` or a folder. A shape that `quick`'s lacks empties it."""
     bert_settling_corpus: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
     """The text on which a cut network settles before the pair branches from it. An empty list takes the old text."""
     bert_settled_fall: Positive = 0.1
@@ -67,6 +84,14 @@ class BertParams(WordParams):
     """The most rounds of `bert_steps` that settling may take."""
     bert_swap: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
     """An old and a new pretrained encoder, each a hub name or a folder. An empty list leaves the swap out."""
+
+    @classmethod
+    def overlaid(cls, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+        if "tasks" in layer and layer["tasks"] != base.get("tasks"):
+            base = base | {"bert_tasks": ()}
+        if base.get("bert_start") == SMALL_START and not _fits_small_start(layer):
+            base = base | {"bert_start": ""}
+        return super().overlaid(base, layer)
 
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from instability.study.fields import (
     ADDED,
@@ -13,8 +13,9 @@ from instability.study.fields import (
     Precisions,
     Probability,
     Rates,
-    Seeds,
+    SeedsOrNone,
     Share,
+    switched_on,
 )
 from instability_sections.words.params import Algorithms, FloorParams, NerParams
 
@@ -28,8 +29,8 @@ class RobustnessParams(FloorParams, NerParams):
     """The dimensions for those three, and for fastText."""
     robust_bits: Precisions = (1, 32)
     """The precisions for those three."""
-    robust_seeds: Seeds = (0,)
-    """The seeds for those three, and for fastText."""
+    robust_seeds: SeedsOrNone = (0,)
+    """The seeds for those three, and for fastText. An empty list leaves all four out."""
     robust_fasttext_share: Share = 0.3
     """The share of the corpus pair that fastText, the slowest trainer, gets in this check."""
     cnn_widths: Counts = (3, 4, 5)
@@ -60,3 +61,10 @@ class RobustnessParams(FloorParams, NerParams):
     """Its training sentences; 0 uses all."""
     crf_per_token: Annotated[bool, ADDED] = True
     """Divide a sentence's CRF loss by its length. The paper's code does not."""
+
+    @classmethod
+    def overlaid(cls, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+        return super().overlaid(
+            switched_on(base, layer, "robust_seeds", "robust_", "cnn_", "finetune_", "crf_", "fasttext_"),
+            layer,
+        )

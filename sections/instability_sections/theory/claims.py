@@ -7,7 +7,7 @@ import pandas as pd
 
 from instability.stats.resampling import Estimate
 from instability.stats.verdicts import Claim
-from instability.study.sampled import stored_reference
+from instability.study.sampled import published_study
 from instability.study.study import Study
 from instability_sections.theory.analysis import theory_checks
 
@@ -34,5 +34,5 @@ def proposition_claim(checks: pd.DataFrame) -> Claim:
 
 def proposition_by_run(study: Study, runs: Iterable[str]) -> dict[str, Claim]:
     """The claim in `study` and, under a second name if there is one, in the published run."""
-    studies = filter(None, [study, stored_reference(study, "theory")])
+    studies = [study, published_study(study)]
     return {name: proposition_claim(theory_checks(each)) for name, each in zip(runs, studies, strict=False)}

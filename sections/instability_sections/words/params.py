@@ -31,6 +31,7 @@ from instability.study.fields import (
     Share,
     TuningParams,
     built_in_or_own,
+    switched_on,
     written,
 )
 from instability_sections.words.data.wikipedia import SNAPSHOT_NAMES
@@ -79,7 +80,7 @@ class CorpusParams(RunParams):
             base = base | {"old_corpus": ()}
         if "corpus" in layer and layer["corpus"] != base.get("corpus"):
             base = base | {"old_corpus": (), "corpus_share": 1}
-        return base | layer
+        return super().overlaid(base, layer)
 
     @property
     def overruled_keys(self) -> set[str]:
@@ -284,6 +285,10 @@ class NerParams(WordParams):
                 f"A sentence task and ner_task would both be called {self.ner_name!r} in the table. Rename one"
             )
         return self
+
+    @classmethod
+    def overlaid(cls, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+        return super().overlaid(switched_on(base, layer, "ner_algorithms", "ner_", "crf_"), layer)
 
 
 class FloorParams(WordParams):

@@ -8,7 +8,6 @@ from scipy.stats import spearmanr
 from instability import table
 from instability.errors import InputError
 from instability.plot.claims import claims_table
-from instability.plot.prose import trend
 from instability.stats.cells import outcomes
 from instability.stats.fits import doubling_slope, spearman
 from instability.stats.resampling import Estimate
@@ -18,11 +17,11 @@ from instability_sections.labels.claims import trend_claims
 from instability_sections.measures.analysis.distances import with_distances
 from instability_sections.measures.analysis.selection import (
     Contest,
-    best_within,
     lead,
     resampled_scores,
     score_criteria,
 )
+from instability_sections.measures.analysis.views import picks
 from instability_sections.measures.claims import measure_claims
 from instability_sections.theory.claims import proposition_claim
 from instability_sections.words.analysis.slopes import relative_fall
@@ -114,17 +113,12 @@ def test_selection_scores_by_hand():
             "worst_oracle_gap": 1,
         }
     )
-    assert best_within(cells.assign(memory=[100, 300, 200]), "measure", 250)["dim"] == 200
+    assert picks(cells.assign(memory=[100, 300, 200], quality_new=0), ["measure"], 250)["dim"].item() == 200
 
 
 def test_spearman_handles_ties_as_scipy_does():
     a, b = np.random.default_rng(0).integers(5, size=(2, 40))
     assert spearman(a, b) == pytest.approx(spearmanr(a, b).statistic)
-
-
-def test_a_trend_needs_its_whole_interval():
-    estimates = [Estimate(-1, -2, -0.1), Estimate(-1, -2, 0.1), Estimate(1, 0.1, 2), Estimate(-1)]
-    assert [trend(e, unclear="?") for e in estimates] == ["falls", "?", "rises", "cannot be judged"]
 
 
 CELL = {"source": "NA", "section": "words", "algorithm": "cbow", "dim": 4, "bits": 1, "seed": 0}

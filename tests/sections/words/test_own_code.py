@@ -10,14 +10,14 @@ import pytest
 import yaml
 
 import instability as ins
-from instability.book.execute import execute_notebooks
 from instability.book.parameter_cell import with_values
 from instability.errors import InputError
 from instability.jobs.parts import committed_keys
 from instability.jobs.stages import in_order
 from instability.study import notebook
 from instability.table import select
-from instability_sections.notebook import REFERENCE_RUN, beside_reference
+from instability_sections.notebook import REFERENCE_RUN, runs_of
+from kernels import run_notebooks
 from places import ROOT
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "book/guide/own-code.md").read_text("utf-8"), re.DOTALL)
@@ -94,7 +94,7 @@ def test_the_guides_script_draws_a_readers_trainer(tiny, mine, monkeypatch):
 def test_the_guides_three_go_through_the_chapters(mine):
     names = ("tradeoff", "measures", "selection")
     targets = {ROOT / "notebooks" / f"{name}.ipynb": mine.with_name(f"{name}.ipynb") for name in names}
-    execute_notebooks(targets, {"profile": str(mine)}, kernels=1)
+    run_notebooks(targets, {"profile": str(mine)}, kernels=1)
     for path in targets.values():
         outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", [])]
         pages = " ".join(output.get("data", {}).get("text/html", "") for output in outputs)
@@ -193,7 +193,7 @@ def test_the_stored_run_does_not_answer_for_a_readers_model(mine, tiny_study):
     study = ins.open_study("reference", model=f"{mine.parent}/mine.py:svm", dims=25)
     stored = {each.keys["algorithm"] for each in study.plan("sentences") if each.job.key in committed_keys()}
     assert stored == {"majority"}
-    runs, _ = beside_reference(tiny_study(**SMALL, quantizer=f"{mine.parent}/others.py:again"), "sentences")
+    runs = runs_of(tiny_study(**SMALL, quantizer=f"{mine.parent}/others.py:again"), "sentences")
     assert set(runs[REFERENCE_RUN].table["source"]) == {"reference"}
 
 

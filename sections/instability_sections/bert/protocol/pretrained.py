@@ -301,7 +301,7 @@ class BertJobs:
             "lowercase": self.params.lowercase,
             "length": self.params.bert_length,
         }
-        jobs = task_jobs(self.params, self.params.tasks)
+        jobs = task_jobs(self.params, self.params.bert_tasks or self.params.tasks)
         return {name: encode_task(task=task, **settings) for name, task in jobs.items()}
 
     @cached_property
@@ -375,6 +375,8 @@ class BertJobs:
 
 
 def plan(params: BertParams) -> list[Measurement]:
+    if not params.bert_seeds:
+        return []
     jobs, shared = BertJobs(params), {"section": "bert", "algorithm": "bert", "bits": 32}
     pairs = {"seed": params.bert_seeds, "dim": params.bert_widths}
     tasks = pairs | {"task": tuple(jobs.tasks)}

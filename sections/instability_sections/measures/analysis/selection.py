@@ -55,8 +55,13 @@ class Contest:
         self.disagreement = cells["disagreement"].to_numpy()
         seeds = cells["seed"].to_numpy()
         self.first, self.second = np.nonzero(np.triu(seeds[:, None] == seeds, 1))
-        groups = cells.groupby(["seed", "memory"]).indices.values()
-        self.budgets = [rows for rows in groups if len(rows) > 1]
+        memories = cells["memory"].to_numpy()
+        _, places, counts = np.unique(seeds + 1j * memories, return_inverse=True, return_counts=True)
+        self.budgets = [np.flatnonzero(places == place) for place in np.flatnonzero(counts > 1)]
+        self._best, self._best_at_budgets = (
+            self.choices(self.disagreement),
+            self.budget_choices(self.disagreement),
+        )
 
     def choices(self, values: np.ndarray) -> np.ndarray:
         """The chosen cell in each pair."""
@@ -64,13 +69,13 @@ class Contest:
 
     def budget_choices(self, values: np.ndarray) -> list[int]:
         """The chosen cell at each memory that several cells share."""
-        return [int(rows[np.argmin(values[rows])]) for rows in self.budgets]
+        return [int(rows[values[rows].argmin()]) for rows in self.budgets]
 
     def scores(self, values: np.ndarray) -> dict[str, float]:
         """Errors and gaps are NaN where the grid offers no such choice. Gaps are in points."""
         truth = self.disagreement
-        chosen, best = self.choices(values), self.choices(truth)
-        gaps = truth[self.budget_choices(values)] - truth[self.budget_choices(truth)]
+        chosen, best = self.choices(values), self._best
+        gaps = truth[self.budget_choices(values)] - truth[self._best_at_budgets]
         return {
             "spearman": spearman(values, truth),
             "pairwise_error": float(np.mean(chosen != best)) if len(best) else np.nan,
@@ -91,19 +96,15 @@ def score_criteria(cells: pd.DataFrame, criteria: Sequence[str] = tuple(CRITERIA
     return pd.DataFrame(rows)
 
 
-def best_within(cells: pd.DataFrame, criterion: str, budget: float) -> pd.Series:
-    """The cell with the least `criterion` among those that fit in `budget` bits."""
-    fitting = cells[cells["memory"] <= budget]
-    return fitting.iloc[int(np.argmin(criterion_values(fitting, criterion)))]
-
-
 def resampled_scores(cells: pd.DataFrame, criteria: Sequence[str]) -> pd.DataFrame:
     """`score_criteria` on all the cells, then without each seed, and without each block of test examples."""
     seeds = cells["seed"].unique() if cells["seed"].nunique() > 1 else []
+    blocks = block_columns(cells)
+    without, cells = cells[blocks], cells.drop(columns=blocks)
     samples = [
         ("nothing", cells),
         *(("seed", cells[cells["seed"] != seed]) for seed in seeds),
-        *(("block", cells.assign(disagreement=cells[block])) for block in block_columns(cells)),
+        *(("block", cells.assign(disagreement=without[block])) for block in blocks),
     ]
     return pd.concat(
         score_criteria(sample, criteria).assign(left_out=left_out, sample=number)

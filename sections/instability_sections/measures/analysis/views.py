@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from instability.plot.names import name_of
-from instability_sections.measures.analysis.selection import Contest, best_within
-from instability_sections.measures.analysis.sizes import SIZE, size_means
+from instability_sections.measures.analysis.selection import Contest, criterion_values
+from instability_sections.measures.analysis.sizes import size_means
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,9 @@ class View:
 
     def scores(self, values: np.ndarray) -> dict[str, float]:
         """`Contest.scores` of a value for each of `points`, as means over the tasks and algorithms."""
-        return (
-            pd.DataFrame([contest.scores(values[rows]) for contest, rows in self._contests]).mean().to_dict()
-        )
+        found = [contest.scores(values[rows]) for contest, rows in self._contests]
+        defined = {name: [each[name] for each in found if not np.isnan(each[name])] for name in found[0]}
+        return {name: sum(own) / len(own) if own else np.nan for name, own in defined.items()}
 
 
 def named_views(cells: pd.DataFrame) -> dict[str, View]:
@@ -56,9 +56,11 @@ def named_views(cells: pd.DataFrame) -> dict[str, View]:
 
 def picks(sizes: pd.DataFrame, criteria: Sequence[str], budget: float) -> pd.DataFrame:
     """Each criterion's pick among `sizes`, and the `accuracy_lost` to the most accurate size within `budget`."""
-    found = pd.DataFrame([best_within(sizes, name, budget) for name in criteria], index=list(criteria))
-    best = sizes.loc[sizes["memory"] <= budget, "quality_new"].max()
-    return found.astype(dict.fromkeys(SIZE, int)).assign(accuracy_lost=best - found["quality_new"])
+    fitting = sizes[sizes["memory"] <= budget]
+    found = fitting.iloc[[criterion_values(fitting, name).argmin() for name in criteria]].set_axis(
+        list(criteria)
+    )
+    return found.assign(accuracy_lost=fitting["quality_new"].max() - found["quality_new"])
 
 
 def accuracy_costs(cells: pd.DataFrame, criteria: Sequence[str]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from instability.measures import MEASURES
@@ -11,7 +12,7 @@ from instability.plot.controls import Menu, Part, Slider, interactive
 from instability.plot.page import Drawing, Html, table, table_of, with_numbers
 from instability.plot.style import AXES, looks, size_label
 from instability_sections.measures.analysis.selection import criterion_label
-from instability_sections.measures.analysis.sizes import PRIORITIES, SIZE, size_means, size_to_ship
+from instability_sections.measures.analysis.sizes import PRIORITIES, SIZE, advised_size, size_means
 from instability_sections.measures.analysis.views import named_views, picks
 from instability_sections.measures.figures.sliders import precision_legend, still_scatter
 
@@ -49,7 +50,7 @@ def first_budget(cells: pd.DataFrame) -> int:
 
 def _sizes_chart(sizes: pd.DataFrame, budget: int, advised: Sequence[tuple[int, int]]) -> str:
     styles, points = looks("bits", sizes["bits"]), []
-    for size in sizes.itertuples():
+    for size in sizes[[*SIZE, "memory", "disagreement", "quality_new"]].itertuples():
         look = styles[size.bits] if size.memory <= budget else replace(styles[size.bits], colour=_OVER_BUDGET)
         name = f"{size_label(size.dim, size.bits)}: {size.disagreement:.1f}% change, {size.quality_new:.1f}% right"
         label = f"{size.dim}×{size.bits}" if (size.dim, size.bits) in advised else ""
@@ -63,10 +64,10 @@ def budget_frame(
     sizes: pd.DataFrame, validation: pd.DataFrame, budget: int, criteria: Sequence[str] = tuple(MEASURES)
 ) -> str:
     """Each of `sizes` as a point; what `validation` says to ship within `budget`; and what each criterion picks."""
-    advised = {_ADVICE.format(first): size_to_ship(validation, budget, first) for first in PRIORITIES}
+    advised = {_ADVICE.format(first): advised_size(validation, budget, first) for first in PRIORITIES}
     # As criteria, they are least at the advised size.
     sizes = sizes.assign(
-        **{name: (sizes[SIZE] != list(size)).any(axis=1).astype(int) for name, size in advised.items()}
+        **{name: np.any(sizes[SIZE].to_numpy() != size, axis=1) for name, size in advised.items()}
     )
     picked = picks(sizes, [*advised, *criteria, "disagreement"], budget)
     shown = pd.DataFrame(

@@ -120,11 +120,3 @@ def flipped_sentences(task: Artifact, models: Artifact, most: int = 6) -> pd.Dat
 def corpus_sizes(study: Study[WordParams]) -> dict[str, int]:
     """The counts of `words`, `old_tokens` and `new_tokens`."""
     return study.result(WordJobs(study.params).scale)["sizes"]
-
-
-def origin_of(study: Study[WordParams]) -> str:
-    """The source and scale of the word experiments, for captions."""
-    sizes = corpus_sizes(study)
-    tokens, words = sizes["new_tokens"], sizes["words"]
-    length = f"{tokens / 1e6:,.1f}M" if tokens >= 1e6 else f"{tokens:,}"
-    return f"Ours, {study.label}: {study.params.corpus_label}, {length} tokens, {words:,} words."
