@@ -18,9 +18,9 @@ from instability.plot.style import size_label
 from instability_sections.contents import CONTENTS, load_params
 from instability_sections.measures.analysis.distances import explorable_cells
 from instability_sections.measures.figures.explorer import Explorer
-from kernels import run_notebooks
 from pages import PAGES, check_download, check_page, check_scatter, check_slider, drawn_points, visit
 from places import ROOT
+from running import run_notebooks
 
 pytestmark = pytest.mark.slow
 

@@ -20,8 +20,8 @@ from instability_sections.contents import CONTENTS, load_params
 from instability_sections.measures.analysis.selection import score_criteria
 from instability_sections.notebook import REFERENCE_RUN, open_study, runs_of
 from instability_sections.study import WholeStudy
-from kernels import run_notebooks
 from places import ROOT
+from running import run_notebooks
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 HIDING = {"hide-input", "remove-input", "hide-cell"}

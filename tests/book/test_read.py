@@ -12,8 +12,8 @@ from instability.jobs import parts
 from instability_sections.contents import load_params
 from instability_sections.measures.analysis.tuning import best_setting, sweep_scores
 from instability_sections.study import WholeStudy
-from kernels import run_notebooks
 from pages import PAGES, check_page, check_slider, visit
+from running import run_notebooks
 
 pytestmark = pytest.mark.slow
 

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 
 from instability.errors import InputError
-from kernels import run_notebooks
+from running import run_notebooks
 
 pytestmark = pytest.mark.slow
 

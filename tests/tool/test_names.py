@@ -12,7 +12,7 @@ from instability.data.sources import Folders, UserFiles
 from instability.machine.layout import project_root
 from instability_sections.contents import load_params
 from instability_sections.study import WholeStudy
-from kernels import run_notebooks
+from running import run_notebooks
 
 NAME, SPELT = "a\x1b[2J\x9b\u202eb", r"a\x1b[2J\x9b\u202eb"
 

@@ -17,8 +17,8 @@ from instability.jobs.stages import in_order
 from instability.study import notebook
 from instability.table import select
 from instability_sections.notebook import REFERENCE_RUN, runs_of
-from kernels import run_notebooks
 from places import ROOT
+from running import run_notebooks
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "book/guide/own-code.md").read_text("utf-8"), re.DOTALL)
 PPMI, SCRIPT, KMEANS, SVM = (code for language, code in BLOCKS if language == "python")
