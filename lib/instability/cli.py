@@ -82,7 +82,7 @@ def book(
     """Train, execute the notebooks, and build the book."""
     study = _open_study(params, settings, data=data, cache=cache, jobs=jobs)
     from instability.book.build import build_book
-    from instability_sections.bert.reach import within_reach
+    from instability_sections.bert.protocol.reach import within_reach
 
     if "bert" in study.contents.experiments_of(study.contents.chapters_named(only or [])):
         study = within_reach(study)

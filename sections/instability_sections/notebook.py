@@ -42,6 +42,8 @@ def whose_run(study: WholeStudy) -> Html:
     note = "The text and the figures are of our published run, the reference profile."
     if not is_published(study):
         note = f"The text is about our published run. Figures show {study.label}, unless they say otherwise."
+    if study.params.own_steps:
+        note += f" The published run has the built-in {' and '.join(study.params.own_steps)}."
     return Html(f'<p class="ins-run">{escape(note)}</p>', note)
 
 

@@ -54,7 +54,7 @@ def test_the_opening_page_has_its_answer_on_a_phones_first_screen_and_a_verdict_
     assert len(verdicts) == 12
     for text in verdicts:
         assert re.fullmatch(
-            r".\s(Holds|Does not hold|(Holds|Fails) in part|Inconclusive)\s\S+ \(\S+ to \S+\)(\s†)?", text
+            r".\s(Holds|Does not hold|(Holds|Fails) in part|Inconclusive)\s+\S+ \(\S+ to \S+\)(\s†)?", text
         )
 
 

@@ -7,7 +7,7 @@ import pytest
 from instability.data.models import HubModel
 from instability.errors import InputError
 from instability_sections.bert.params import SMALL_START
-from instability_sections.bert.reach import within_reach
+from instability_sections.bert.protocol.reach import within_reach
 from instability_sections.contents import load_params
 from instability_sections.study import WholeStudy
 

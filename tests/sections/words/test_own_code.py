@@ -99,7 +99,7 @@ def test_the_guides_three_go_through_the_chapters(mine):
         outputs = [output for cell in nbformat.read(path, 4).cells for output in cell.get("outputs", [])]
         pages = " ".join(output.get("data", {}).get("text/html", "") for output in outputs)
         assert "ppmi" in pages and "with the quantizer “kmeans”, with the model “svm”" in pages
-        assert "It has the built-in quantizer and model." in pages
+        assert "The published run has the built-in quantizer and model." in pages
     _, new = ins.open_study(mine).pair("ppmi", dim=8, bits=2)
     written = runpy.run_path(str(mine.with_name("mine.py")))
     whole = (side.vectors for side in ins.open_study(mine).pair("ppmi", dim=8, bits=32))
