@@ -105,7 +105,7 @@ sensitivity_changes: [0.01, 0.05]
 
 # These settings were fixed before any disagreement was seen.
 flips_seeds: [0, 1, 2]
-flips_algorithms: [cbow]
+flips_algorithms: [cbow, glove, tuned_glove, mc]
 flips_share: 0.25
 flips_dims: [25, 100, 400]
 flips_bits: [1, 2, 4, 32]

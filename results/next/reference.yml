@@ -11,6 +11,3 @@ retrained_models:
   - EleutherAI/pythia-160m-deduped@582159a2dfe3e712a8d47ae83dec95ae3bde8e7e
   - EleutherAI/pythia-410m@9879c9b5f8bea9051dcb0e68dff21493d67e9d4f
   - EleutherAI/pythia-410m-deduped@c4fc8d586d62df497f1f9b69d66d3ca419992d3e
-
-# python results/run.py --next flips
-flips_algorithms: [cbow, glove, tuned_glove, mc]

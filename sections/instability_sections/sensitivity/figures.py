@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from instability.plot.names import name_of
-from instability.plot.page import Html, estimates_table, figure
+from instability.plot.page import Html, estimates_table, figure, table
 from instability.plot.panels import intervals
 from instability.plot.style import BLUE, GREEN, ORANGE, Look, looks
 from instability.plot.trends import SLOPE
-from instability.stats.resampling import Estimate
 from instability.stats.trends import cut_label
+from instability.table import select
 from instability_sections.sensitivity.analysis.flips import classifier_slopes, source_levels
 
 _SOURCES = {
@@ -22,45 +22,50 @@ _SOURCES = {
     "all": "All three",
     "rounded": "Newer text, fewest bits",
 }
+_CLASSIFIERS = {"adam": "Adam, as in the paper", "rounded": "Adam, fewest bits"}
+_PAIRS = {"text": "The two sides share a seed", "both": "Each has its own seed"}
 
 
-def _by_algorithm(found: Mapping[str, Mapping[str, Estimate]], label: str, caption: str, alt: str) -> Html:
-    styles = looks("algorithm", found)
-    series = {styles[algorithm]: estimates for algorithm, estimates in found.items()}
-    return figure({"": partial(intervals, series=series, label=label)}, caption, alt, series)
+def _groups(cells: pd.DataFrame) -> dict[Look, pd.DataFrame]:
+    styles = looks("algorithm", cells["algorithm"])
+    return {look: select(cells, algorithm=algorithm) for algorithm, look in styles.items()}
 
 
 def sources_figure(cells: pd.DataFrame, note: str) -> Html:
-    levels = {
-        algorithm: {_SOURCES[source]: level for source, level in source_levels(own).items()}
-        for algorithm, own in cells.groupby("algorithm")
+    series = {
+        look: {_SOURCES[source]: level for source, level in source_levels(own).items()}
+        for look, own in _groups(cells).items()
     }
-    caption = (
+    return figure(
+        {"": partial(intervals, series=series, label="Disagreement (%)")},
         "What changes between the two sides, and the test predictions that flip: means over tasks and dimensions, with "
-        f"95% intervals. All rows but the last are at the highest precision. {note}"
-    )
-    return _by_algorithm(levels, "Disagreement (%)", caption, "The disagreement from each source of change.")
-
-
-def classifier_name(setting: str) -> str:
-    return (
-        "Adam, as in the paper"
-        if setting == "adam"
-        else f"Converged, C = {setting.removeprefix('logistic_')}"
+        f"95% intervals. All rows but the last are at the highest precision. {note}",
+        "The disagreement from each source of change.",
+        series,
     )
 
 
-def classifiers_figure(cells: pd.DataFrame, note: str) -> Html:
-    slopes = {
-        algorithm: {classifier_name(name): slope for name, slope in classifier_slopes(own).items()}
-        for algorithm, own in cells.groupby("algorithm")
+def _classifier_name(setting: str) -> str:
+    return _CLASSIFIERS.get(setting, f"Converged, C = {setting.removeprefix('logistic_')}")
+
+
+def slopes_figure(cells: pd.DataFrame, source: str, note: str) -> Html:
+    series = {
+        look: {_classifier_name(name): slope for name, slope in classifier_slopes(own, source).items()}
+        for look, own in _groups(cells).items()
     }
-    caption = (
-        "Left of zero, more dimensions lower disagreement. Slopes are for newer text at the highest precision, with "
-        f"95% intervals. A smaller C is a stronger penalty. {note}"
+    return figure(
+        {_PAIRS[source]: partial(intervals, series=series, label=f"{SLOPE} of the dimension")},
+        "Left of zero, more dimensions lower the disagreement from newer text. Bars are 95% intervals, and a smaller C "
+        f"is a stronger penalty. All rows but the last are at the highest precision. {note}",
+        "The slope for dimension under each classifier.",
+        series,
     )
-    alt = "The slope for dimension under each classifier."
-    return _by_algorithm(slopes, f"{SLOPE} of the dimension", caption, alt)
+
+
+def scores_table(scores: pd.DataFrame, note: str) -> Html:
+    shown = scores.rename(index=name_of, columns=name_of).map("{:.2f}".format)
+    return table(shown, f"Spearman correlation with disagreement, as a mean over tasks. {note}")
 
 
 def runs_table(runs: Mapping[str, pd.DataFrame]) -> Html:
