@@ -41,7 +41,9 @@ def planned_parts(study):
 
 
 def table_of(study, plan, store):
-    return table.make_table(rows_of(plan, store), source=study.params.name)
+    """To eight digits, which keeps the repository small. The jobs' results hold them all."""
+    rows = table.make_table(rows_of(plan, store), source=study.params.name)
+    return rows.assign(value=[float(f"{value:.8g}") for value in rows["value"]])
 
 
 def code_version():
