@@ -47,7 +47,8 @@ def _name(group: Subgroup) -> str:
         "dim": "dimension {}".format,
         PAIR: lambda pair: " on ".join(map(name_of, pair)),
     }
-    return names.get(group.factor, name_of)(group.level).replace(" ", "\u00a0")
+    other = name_of if isinstance(group.level, str) else lambda level: f"{name_of(group.factor)} {level:,g}"
+    return names.get(group.factor, other)(group.level).replace(" ", "\u00a0")
 
 
 def _details(claim: Claim, is_brief: bool = False) -> str:

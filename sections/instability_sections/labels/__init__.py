@@ -1,5 +1,6 @@
 """The second paper: sentence embeddings as a low-rank label matrix."""
 
+from instability.plot.names import add_names
 from instability.study.contents import Chapter, Experiment, Section
 from instability_sections.labels.params import LabelParams
 from instability_sections.labels.protocol import density, embeddings, tasks
@@ -16,3 +17,4 @@ SECTION = Section(
     },
     chapters={"labels": Chapter(("labels",))},
 )
+add_names({"full_dim": "unscaled dimension"})

@@ -18,6 +18,7 @@ from instability_sections.labels.params import LabelParams
 TOY = np.array([[1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0], [0, 1, 0, 1]])
 # An error below this share is rounding in float32.
 _ROUNDING = (-np.inf, 1e-3)
+_FACTORS = ("task", "algorithm", "full_dim", "density")
 
 
 def coverage(scores: pd.DataFrame, column: str) -> Estimate:
@@ -49,6 +50,7 @@ def trend_claims(scores: pd.DataFrame) -> list[Claim]:
                 partial(effect, factor=factor, column="accuracy"),
                 region,
                 effect(cells, factor, "printed").value,
+                _FACTORS,
             )
             for statement, cells, factor, region in trends
         ),
@@ -59,6 +61,7 @@ def trend_claims(scores: pd.DataFrame) -> list[Claim]:
             partial(coverage, column="accuracy"),
             POSITIVE,
             coverage(scores, "printed").value,
+            _FACTORS,
         ),
     ]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from findings import check_text, published, published_study
-from instability.stats.verdicts import FAILS, HOLDS, UNDECIDED
+from instability.stats.verdicts import FAILS, HOLDS, IN_PART, UNDECIDED
 from instability.table import select
 from instability_sections.labels.analysis import (
     beside_printed,
@@ -44,8 +44,11 @@ def task_phrases(study):
     assert means["binary", 0.5].iloc[:-1].min() > 99 and means["binary", 0.5].iloc[-1] < 75
 
     binary, svd, denser, coverage = trend_claims(scores)
-    assert [claim.verdict for claim in (binary, denser, svd, coverage)] == [HOLDS] * 2 + [UNDECIDED] * 2
-    assert sum(group.alone.value > 0 for group in svd.subgroups) == 2
+    assert [claim.verdict for claim in (binary, denser, svd, coverage)] == [IN_PART[HOLDS], HOLDS] + [
+        UNDECIDED
+    ] * 2
+    assert [group.level for group in binary.rests_on] == [40000, 0.5]
+    assert sum(group.alone.value > 0 for group in svd.subgroups if group.factor == "task") == 2
     apart = (scores["accuracy"] - scores["printed"]).abs()
     assert set(scores["algorithm"][apart > 20]) == {"svd"}
     covering = select(scores, task="sst2", algorithm="svd", density=0.5)[["printed", "accuracy"]].mean()

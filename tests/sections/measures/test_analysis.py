@@ -212,7 +212,7 @@ def test_the_proposition_is_judged_by_its_simulation(scale, verdict):
 def test_the_label_papers_trends_point_its_way_in_its_own_table():
     claims = trend_claims(with_printed(printed("label_accuracies")))
     assert [claim.estimate.value for claim in claims] == [claim.printed for claim in claims]
-    assert [claim.verdict for claim in claims[:3]] == ["holds", "inconclusive", "holds in part"]
+    assert [claim.verdict for claim in claims[:3]] == ["holds in part", "inconclusive", "holds in part"]
     assert all(claim.region[0] < claim.estimate.value < claim.region[1] for claim in claims)
 
 
