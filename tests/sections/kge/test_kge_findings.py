@@ -44,6 +44,6 @@ def test_the_text_is_the_published_runs():
             f"went from {paper.mean_rank_new:.0f} to {wider.mean_rank_new:.0f}",
             f"from {paper.triplet_disagreement:.1f}% to {wider.triplet_disagreement:.1f}%",
             "removes 7% to 19%",  # the paper's section 6.1
-            f"gives us {fall['least']:.0f}% to {fall['most']:.0f}%",
+            f"ours is {fall['least']:.0f}% to {fall['most']:.0f}%",
         ],
     )

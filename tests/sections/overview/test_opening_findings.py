@@ -34,7 +34,8 @@ def test_the_text_is_the_published_runs(claims):
     assert formula.verdict == UNDECIDED and 0 < formula.estimate.value < 0.1
     run = published("sentences", "floor")
     cells, floors = run.sentences(), outcomes(run.table, section="robustness", variant="embedding_seed")
-    assert all(doubling_slope(cells[cells["bits"] == bits], "dim").high < 0 for bits in (1, 2))
+    for few in (cells[cells["bits"] == bits] for bits in (1, 2)):
+        assert doubling_slope(few, "dim").high < 0 < doubling_slope(few[few["task"] != "subj"], "dim").high
     assert seed_beside_text(cells, floors).eval("seed >= text").all()
     for algorithm in run.params.algorithms:
         flips = values_of(prices(update_cells(committed_table("remedies"), "remedies", algorithm=algorithm)))[

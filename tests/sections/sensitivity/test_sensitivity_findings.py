@@ -59,7 +59,7 @@ def flip_phrases(run):
         f"from {right['adam']['glove']:.0f}% to {right['adam']['tuned_glove']:.0f}%",
         f"{mc['seed']:.1f}% against {mc['text']:.1f}%",
         f"alone flips {cbow['classifier']:.1f}%, and all three together only {cbow['all']:.1f}%",
-        f"the mean slope is {shared['adam'].value:+.2f}",
+        f"the mean slope is {shared['adam'].value:+.2f} points a doubling",
         f"into {shared['logistic_0.1'].value:+.2f}, whose",
         f"costs {price:.1f} points",
         f"clear mean slope of {separate['logistic_0.1'].value:+.2f}",
