@@ -21,7 +21,11 @@ def test_the_text_is_the_published_runs():
     def by_bits(variant):
         return outcomes(table, "test", "bert", variant).groupby("bits").mean(numeric_only=True)
 
-    ours, twins, swap, aligned = map(by_bits, ("base", "retrained", "swap", "swap_aligned"))
+    ours, swap, aligned = map(by_bits, ("base", "swap", "swap_aligned"))
+    twins = (
+        select(outcomes(table, "test", "bert", "retrained"), bits=32).groupby("dim").mean(numeric_only=True)
+    )
+    assert twins["quality_new"].is_monotonic_increasing
     assert ours["disagreement"][8] < ours["disagreement"][32] + 0.1
     assert (swap["disagreement"] - aligned["disagreement"]).abs().max() < 0.5
 
@@ -39,7 +43,7 @@ def test_the_text_is_the_published_runs():
             ),
             f"get {right['base'].min():.0f}% to {right['base'].max():.0f}% of",
             f"lowers disagreement by {-bits.estimate.value:.1f} points",
-            f"the twins disagree on {twins['disagreement'][32]:.0f}% of",
+            "the twins disagree on {:.0f}%, {:.0f}% and {:.0f}% of".format(*twins["disagreement"]),
             f"gains {swap['quality_new'][32] - swap['quality_old'][32]:.1f} points of accuracy",
             "changes {:.1f}% of predictions. At 1 bit it changes {:.1f}%".format(
                 *swap["disagreement"][[32, 1]]
