@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from instability.jobs.parts import committed_table
+from findings import published_study
 from instability.plot.claims import claims_table
 from instability.stats import trends as claims
 from instability.stats.cells import outcomes
@@ -143,7 +143,9 @@ def test_each_pair_of_a_job_of_many_gets_its_own_blocks(tiny_study):
 
 
 def test_the_stored_shares_tell_the_size_of_their_test_sets():
-    counts = select(with_counts(committed_table("entities", "kge")), metric=count_column("disagreement"))
+    counts = select(
+        with_counts(published_study().table("entities", "kge")), metric=count_column("disagreement")
+    )
     # CoNLL-2003's test tokens within entities; and FB15K's test triples, each with a false one.
     assert set(counts["value"]) == {8112, 2 * 59071}
 

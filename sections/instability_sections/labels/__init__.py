@@ -17,4 +17,4 @@ SECTION = Section(
     },
     chapters={"labels": Chapter(("labels",))},
 )
-add_names({"full_dim": "unscaled dimension"})
+add_names({"full_dim": "width"})
