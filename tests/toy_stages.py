@@ -65,9 +65,9 @@ def long_epoch(work, seconds):
     "network",
     version=1,
     cost=lambda job: Cost(job.arguments["seconds"]),
-    host_seconds=lambda job: job.arguments.get("host", 0),
+    card_seconds=lambda job: job.arguments.get("on_card", 0),
 )
-def network(work, name, seconds, host=0, start=None, fails="", log=""):
+def network(work, name, seconds, on_card=0, start=None, fails="", log=""):
     """It `fails` on a card "once", "always" or for its "input". The `log` gets each device that it was tried on."""
     if log:
         with Path(log).open("a") as stream:

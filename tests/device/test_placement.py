@@ -31,7 +31,7 @@ def devices(store, *jobs):
 
 def test_auto_sends_only_what_can_win_and_cuda_all_that_a_card_can_do(cards, tmp_path):
     cards(1)
-    jobs = [large(name="a"), large(name="bound by its host", host=600), small(name="b"), number(value=1)]
+    jobs = [large(name="a"), large(name="hardly faster there", on_card=800), small(name="b"), number(value=1)]
     for device, count in {"cpu": 0, "auto": 1, "cuda": 3}.items():
         run(jobs, Store(tmp_path / device), device, 2)
         assert devices(Store(tmp_path / device), *jobs) == ["cuda:0"] * count + ["cpu"] * (4 - count)
@@ -40,7 +40,7 @@ def test_auto_sends_only_what_can_win_and_cuda_all_that_a_card_can_do(cards, tmp
 @pytest.mark.parametrize(("cores", "count", "expected"), [(2, 1, "cuda"), (16, 1, "cpu"), (16, 4, "cuda")])
 def test_a_job_takes_a_core_unless_the_cards_beat_all_the_cores(cards, store, cores, count, expected):
     cards(count)
-    job = large(name="about five times as fast on a card", host=100)
+    job = large(name="about five times as fast on a card", on_card=200)
     run([job], store, "auto", cores)
     assert devices(store, job)[0].startswith(expected)
 

@@ -40,7 +40,7 @@ def targets(tiny_study, small_bert, tmp_path):
     published = {"bert_start": two[0], "bert_swap": two, "retrained_models": two, "search_encoders": two}
     plan = tiny_study(**brief, **published).plan(*EXPERIMENTS)
     plan += tiny_study(**brief, bert_attention="local").plan("bert")
-    jobs = [job for job in in_order(each.job for each in plan) if job.stage.host_seconds]
+    jobs = [job for job in in_order(each.job for each in plan) if job.stage.card_seconds]
     kinds = [(job.stage, *map(job.settings.get, ("kind", "crf", "attention"))) for job in jobs]
     return list(dict(zip(kinds[::-1], jobs[::-1], strict=True)).values())
 
@@ -60,7 +60,7 @@ def test_every_stage_keeps_its_tensors_where_they_belong(cards, in_process, targ
     found = pkgutil.walk_packages(instability_sections.__path__, "instability_sections.")
     protocols = [importlib.import_module(module.name) for module in found if ".protocol" in module.name]
     stages = [value for module in protocols for value in vars(module).values() if isinstance(value, Stage)]
-    assert set(+launched) == {stage.name for stage in stages if stage.host_seconds}
+    assert set(+launched) == {stage.name for stage in stages if stage.card_seconds}
     assert {"search vectors", "search sizes", "search reports"} <= set(+launched)
 
 

@@ -105,3 +105,12 @@ def test_a_sentence_task_may_have_the_tagging_tasks_name_only_if_tagging_is_off(
         tiny_study(tasks=str(task)).plan("sentences")
     cells = tiny_study(tasks=str(task), ner_algorithms="").measured()
     assert set(cells["task"]) == {"entities"}
+
+
+def test_a_job_is_described_by_its_own_cell_and_not_by_the_one_that_tuned_its_rate(tiny_study):
+    cells = [cell for cell in tiny_study(seeds=[0, 1]).plan("sentences") if "bits" in cell.keys]
+    assert len(cells) >= 24
+    for cell in cells:
+        assert all(f"{name}={cell.keys[name]}" in str(cell.job) for name in ("algorithm", "dim", "seed")), (
+            cell.job
+        )

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 # An interrupted run loses no more than this many texts.
 _TEXTS_AT_ONCE = 256
-# What a character of text takes: on a core for each of the model's weights, and on the host beside a card.
-_SECONDS_A_WEIGHT, _HOST_SECONDS = 2.5e-12, 2e-6
+# What a character of text takes on a core for each of the model's weights, and what a text takes on a card.
+_SECONDS_A_WEIGHT, _CARD_SECONDS = 2.5e-12, 1e-3
 
 
 def is_encoder(source: Any) -> bool:
@@ -95,8 +95,8 @@ class CachedEncoder:
         used = self.prompts[role or "text"] = self._own_prompt(role) if prompt is None else prompt
         keys = {text: key_of(role, used, text) for text in texts}
         found = {text: np.frombuffer(value, "<f4") for text, value in self._cache.recall(keys).items()}
-        characters = sum(len(text) for text in keys if text not in found)
-        encode = partial(self._encoded, role=role, prompt=used, characters=characters)
+        lengths = np.array([len(text) for text in keys if text not in found])
+        encode = partial(self._encoded, role=role, prompt=used, lengths=lengths)
 
         def keep(vectors: dict[str, np.ndarray]) -> None:
             found.update(vectors)
@@ -114,13 +114,13 @@ class CachedEncoder:
                 bar.update(len(part))
         return np.stack([found[text] for text in texts])
 
-    def _encoded(self, texts: list[str], role: str | None, prompt: str, characters: int) -> np.ndarray:
-        """`texts` are a part of some work on so many `characters`."""
+    def _encoded(self, texts: list[str], role: str | None, prompt: str, lengths: np.ndarray) -> np.ndarray:
+        """`texts` are a part of some work on texts of those `lengths`."""
         model = self._model
         try:
             if model.device == "cpu":
-                seconds = characters * model.weights * _SECONDS_A_WEIGHT
-                model.move_to(device_for(self._device, seconds, characters * _HOST_SECONDS))
+                seconds = _SECONDS_A_WEIGHT * model.weights * lengths.sum()
+                model.move_to(device_for(self._device, seconds, _CARD_SECONDS * len(lengths)))
             vectors = model.encode(texts, role, prompt).astype("<f4")
         except CardError as error:
             if self._device != "auto":

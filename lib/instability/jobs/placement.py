@@ -7,16 +7,16 @@ from typing import Any
 from instability.jobs.stages import Job
 from instability.jobs.store import Store
 from instability.jobs.workers import JOBS_A_CARD, Workers
-from instability.machine.device import HEADROOM, OPENING_SECONDS
+from instability.machine.device import allowed_on_a_card
 
 
 def wins_on_a_card(jobs: Iterable[Job], workers: int = 1, cards: int = 1) -> bool:
     """Whether the cards' few places would finish such jobs sooner than all the workers' cores."""
     on_a_core = on_a_card = 0.0
     for job in jobs:
-        assert job.stage.host_seconds
+        assert job.stage.card_seconds
         on_a_core += job.cost.seconds
-        on_a_card += OPENING_SECONDS + HEADROOM * job.stage.host_seconds(job)
+        on_a_card += allowed_on_a_card(job.stage.card_seconds(job))
     return on_a_core > on_a_card * max(workers / (JOBS_A_CARD * cards), 1)
 
 
@@ -72,7 +72,7 @@ def _sides(job: Job) -> list[Job]:
 
     def twins(old: Any, new: Any) -> list[Job]:
         if (
-            not (isinstance(old, Job) and isinstance(new, Job) and old.stage.host_seconds)
+            not (isinstance(old, Job) and isinstance(new, Job) and old.stage.card_seconds)
             or old.key == new.key
         ):
             return []
@@ -84,7 +84,7 @@ def _sides(job: Job) -> list[Job]:
 
 def _groups(jobs: list[Job]) -> list[list[Job]]:
     """The jobs that a card can do. The sides of a pair are in one group, as are pairs that share a side."""
-    groups = {job.key: {job.key: job} for job in jobs if job.stage.host_seconds}
+    groups = {job.key: {job.key: job} for job in jobs if job.stage.card_seconds}
     for sides in map(_sides, jobs):
         joined = {key: job for side in sides for key, job in groups.get(side.key, {side.key: side}).items()}
         groups |= dict.fromkeys(joined, joined)

@@ -55,7 +55,7 @@ class Stage:
     function: Callable[..., Any]
     batch_over: tuple[str, ...]
     only_reads: bool
-    host_seconds: Callable[["Job"], float] | None
+    card_seconds: Callable[["Job"], float] | None
     cost: Callable[["Job"], Cost]
     precheck: Callable[..., None] | None
 
@@ -75,7 +75,7 @@ def stage(
     version: int,
     batch_over: tuple[str, ...] = (),
     only_reads: bool = False,
-    host_seconds: Callable[["Job"], float] | None = None,
+    card_seconds: Callable[["Job"], float] | None = None,
     cost: Cost | Callable[["Job"], Cost] | None = None,
     precheck: Callable[..., None] | None = None,
 ) -> Callable[[Callable[..., Any]], Stage]:
@@ -87,13 +87,13 @@ def stage(
     Jobs that differ only in the arguments `batch_over` run together: the function then takes
     `(device, [arguments, ...])`, and returns their outputs in order. A stage that `only_reads` a small file runs
     before any training, so that a faulty file stops the run early.
-    Only a stage with `host_seconds(job)` is given a GPU: that guesses what a core still does beside the card.
+    Only a stage with `card_seconds(job)` is given a GPU: that guesses its time there, on the scale of `cost`.
     Inputs named `old` and `new` are a pair, and are made on one kind of device.
     `precheck(jobs, results)` may refuse the stage's jobs before any training; `results(jobs)` runs what it needs.
     """
     guess = cost if callable(cost) else lambda job: cost or Cost()
     return lambda function: Stage(
-        name, version, function, batch_over, only_reads, host_seconds, guess, precheck
+        name, version, function, batch_over, only_reads, card_seconds, guess, precheck
     )
 
 
@@ -143,7 +143,9 @@ class Job:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The arguments that a person would recognise the job by."""
-        inherited = {k: v for job in self.inputs for k, v in job.settings.items() if k in _TELLING_ARGUMENTS}
+        # The first input wins: a later one, such as a tuned rate, may come from another cell.
+        inputs = reversed(self.inputs)
+        inherited = {k: v for job in inputs for k, v in job.settings.items() if k in _TELLING_ARGUMENTS}
         own: dict[str, Any] = {}
         for name, value in self.arguments.items():
             if isinstance(value, Source):

@@ -15,9 +15,8 @@ import numpy as np
 
 from instability.errors import InputError
 
-# Allowances, not measurements: the time to load CUDA and open a card, and how many times
-# the host's share of some work that work may take with the card's own share added.
-OPENING_SECONDS, HEADROOM = 5, 2
+# The time to load torch and open a card, and a margin: the guesses of `card_seconds` come from a fast card.
+_OPENING_SECONDS, _MARGIN = 5, 1.5
 
 
 class CardError(InputError):
@@ -57,14 +56,18 @@ def working_cards(name: str, turn: int = 0) -> Iterator[str]:
         _say_once(f"Working on the CPU. There is an NVIDIA driver, but {cause}")
 
 
-def device_for(name: str, core_seconds: float, host_seconds: float, card_bytes: float = 0) -> str:
-    """Where one piece of work runs. It takes `core_seconds` on one core, and leaves the host `host_seconds`.
+def allowed_on_a_card(card_seconds: float) -> float:
+    return _OPENING_SECONDS + _MARGIN * card_seconds
+
+
+def device_for(name: str, core_seconds: float, card_seconds: float, card_bytes: float = 0) -> str:
+    """Where one piece of work runs. It takes `core_seconds` on one core, or `card_seconds` on a card.
 
     "auto" gives a card only if that should beat all the cores, and has `card_bytes` free.
     """
     if name != "auto":
         return resolve_device(name)
-    if core_seconds / (os.cpu_count() or 1) <= OPENING_SECONDS + HEADROOM * host_seconds:
+    if core_seconds / (os.cpu_count() or 1) <= allowed_on_a_card(card_seconds):
         return "cpu"
     roomy = (c for c in working_cards(name) if sys.modules["torch"].cuda.mem_get_info(c)[0] >= card_bytes)
     return next(roomy, "cpu")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 _TRAINING_SETTINGS = ("margin", "batches", "epochs", "check_every", "patience", "draws")
-_HOST_SECONDS_A_RANK = 3.5e-5
+_CARD_SECONDS_A_RANK = 7e-5
 
 
 def _ranking_seconds(job: Job, triples: float) -> float:
@@ -43,17 +43,17 @@ def _tasks_cost(job: Job) -> Cost:
     return Cost(0.05 + 2 * _ranking_seconds(job, rough_size(job.arguments["graph"].sources)[0] / 10))
 
 
-def _training_host_seconds(job: Job) -> float:
+def _training_card_seconds(job: Job) -> float:
     """The host draws each epoch's triples, and launches each batch's kernels."""
     triples, settings = rough_size(job.arguments["graph"].sources)[0], job.arguments["settings"]
-    a_check = (job.arguments["check_triples"] or triples / 10) * _HOST_SECONDS_A_RANK
+    a_check = (job.arguments["check_triples"] or triples / 10) * _CARD_SECONDS_A_RANK
     return settings["epochs"] * (
-        triples * 8e-8 + settings["batches"] * 1.1e-4 + a_check / settings["check_every"]
+        triples * 2e-7 + settings["batches"] * 3e-4 + a_check / settings["check_every"]
     )
 
 
-def _tasks_host_seconds(job: Job) -> float:
-    return 2 * rough_size(job.arguments["graph"].sources)[0] / 10 * _HOST_SECONDS_A_RANK
+def _tasks_card_seconds(job: Job) -> float:
+    return 2 * rough_size(job.arguments["graph"].sources)[0] / 10 * _CARD_SECONDS_A_RANK
 
 
 @stage("graph", version=1, only_reads=True)
@@ -80,7 +80,7 @@ def _checked(graph: Artifact, count: int, seed: int) -> np.ndarray:
     return _sample(graph["valid"], count or len(graph["valid"]), seed)
 
 
-@stage("transe", version=2, host_seconds=_training_host_seconds, cost=_training_cost)
+@stage("transe", version=2, card_seconds=_training_card_seconds, cost=_training_cost)
 def train_graph(
     work: Work,
     graph: Artifact,
@@ -118,7 +118,7 @@ def train_graph(
     return {**vars(model), "checks": ranks, "score": -min(ranks)}
 
 
-@stage("graph tasks", version=2, host_seconds=_tasks_host_seconds, cost=_tasks_cost)
+@stage("graph tasks", version=2, card_seconds=_tasks_card_seconds, cost=_tasks_cost)
 def evaluate_graph(
     work: Work,
     old: Artifact,

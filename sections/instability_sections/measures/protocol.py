@@ -44,18 +44,18 @@ def _measures_cost(job: Job) -> Cost:
     return Cost(given["words"] * (2e-5 + dim * (given["queries"] + 2 * width + 2 * dim) * 1e-10), 5e4)
 
 
-def _host_seconds(job: Job) -> float:
+def _card_seconds(job: Job) -> float:
     """The host quantizes and converts the matrices, factors the small products, and ranks each short list."""
     return job.arguments.get("queries", 0) * 2e-4 + job.arguments["words"] * job.settings["dim"] * 6e-8
 
 
-@stage("anchors", version=1, host_seconds=_host_seconds, cost=_anchors_cost)
+@stage("anchors", version=1, card_seconds=_card_seconds, cost=_anchors_cost)
 def decompose_anchors(work: Work, old: Artifact, new: Artifact, words: int) -> Output:
     anchors = prepare_anchors((old["vectors"][:words], new["vectors"][:words]), work.gpu)
     return {"directions": to_numpy(anchors.directions), "strengths": anchors.strengths}
 
 
-@stage("measures", version=1, host_seconds=_host_seconds, precheck=_require_enough_words, cost=_measures_cost)
+@stage("measures", version=1, card_seconds=_card_seconds, precheck=_require_enough_words, cost=_measures_cost)
 def measure_pair(
     work: Work, pair: dict[str, Any], anchors: Artifact, words: int, largest_k: int, queries: int, seed: int
 ) -> Output:

@@ -35,15 +35,15 @@ def _sentences_seen(job: Job) -> float:
 
 def _classifier_cost(job: Job) -> Cost:
     is_cnn, dim = job.arguments["settings"]["kind"] == "cnn", rough_dim(job)
-    return Cost(_sentences_seen(job) * (1.2e-4 + dim * 3e-6 if is_cnn else 3e-5 + dim * 6e-7))
+    return Cost(_sentences_seen(job) * (1.2e-4 + dim * 2e-6 if is_cnn else 3e-5 + dim * 6e-7))
 
 
-def _classifier_host_seconds(job: Job) -> float:
+def _classifier_card_seconds(job: Job) -> float:
     settings = job.arguments["settings"]
-    return _sentences_seen(job) / settings["batch"] * (0.0016 if settings["kind"] == "cnn" else 0.0005)
+    return _sentences_seen(job) / settings["batch"] * (0.014 if settings["kind"] == "cnn" else 0.003)
 
 
-@stage("classifier trial", version=1, host_seconds=_classifier_host_seconds, cost=_classifier_cost)
+@stage("classifier trial", version=1, card_seconds=_classifier_card_seconds, cost=_classifier_cost)
 def try_classifier(
     work: Work, embedding: Artifact, task: Artifact, rate: float, seed: int, settings: dict
 ) -> Output:
@@ -55,7 +55,7 @@ def try_classifier(
     )
 
 
-@stage("classifiers", version=1, host_seconds=_classifier_host_seconds, cost=_classifier_cost)
+@stage("classifiers", version=1, card_seconds=_classifier_card_seconds, cost=_classifier_cost)
 def train_classifier_pair(
     work: Work, pair: dict[str, Any], task: Artifact, rate: Artifact | float, seed: int, settings: dict
 ) -> Output:

@@ -42,9 +42,9 @@ def _searching_cost(job: Job) -> Cost:
     return Cost(25 if job.arguments["old"].stage is encode_collection else 4, 1e5)
 
 
-def _searching_host_seconds(job: Job) -> float:
+def _searching_card_seconds(job: Job) -> float:
     """Only the products go to a card. Rotating, rounding, measuring and judging do not."""
-    return job.cost.seconds / 2
+    return job.cost.seconds * 0.7
 
 
 @stage("search collection", version=1, only_reads=True)
@@ -64,7 +64,7 @@ def make_known_items(work: Work, task: Artifact, documents: int, queries: int) -
     return {"documents": by_id, "queries": asked, "qrels": {key: {f"d{key[1:]}": 1} for key in asked}}
 
 
-@stage("search vectors", version=1, host_seconds=lambda job: 5, cost=Cost(400, 2e7))
+@stage("search vectors", version=1, card_seconds=lambda job: 10, cost=Cost(400, 2e7))
 def encode_collection(
     work: Work, encoder: Source, collection: Artifact, query_prompt: str | None, document_prompt: str | None
 ) -> Output:
@@ -87,7 +87,7 @@ def average_words(work: Work, embedding: Artifact, vocabulary: Artifact, collect
     return means
 
 
-@stage("search sizes", version=1, host_seconds=_searching_host_seconds, cost=_searching_cost)
+@stage("search sizes", version=1, card_seconds=_searching_card_seconds, cost=_searching_cost)
 def search_at_each_size(
     work: Work,
     old: Artifact,
@@ -134,7 +134,7 @@ def search_at_each_size(
     return {"rows": rows, "sizes": sizes, "kept": np.array(kept, np.float32)}
 
 
-@stage("search reports", version=1, host_seconds=_searching_host_seconds, cost=_searching_cost)
+@stage("search reports", version=1, card_seconds=_searching_card_seconds, cost=_searching_cost)
 def report_on_swap(
     work: Work, old: Artifact, new: Artifact, collection: Artifact, rescore: int, settings: dict[str, Any]
 ) -> Output:

@@ -21,13 +21,13 @@ def _labels_cost(job: Job) -> Cost:
     return Cost(words**3 * 4e-10, 8 * words * (words + job.arguments["draws"]))
 
 
-def _host_seconds(job: Job) -> float:
+def _card_seconds(job: Job) -> float:
     """The host reads or writes the n × n covariance, and fits the classifiers."""
     words = job.arguments.get("prepared", job).arguments["words"]
     return words**2 * 2e-8 + job.arguments.get("classifiers", 0) * words * 2e-5
 
 
-@stage("theory labels", version=1, host_seconds=_host_seconds, cost=_labels_cost)
+@stage("theory labels", version=1, card_seconds=_card_seconds, cost=_labels_cost)
 def prepare_labels(
     work: Work, old: Artifact, new: Artifact, words: int, alpha: float, draws: int, seed: int
 ) -> Output:
@@ -44,7 +44,7 @@ def prepare_labels(
 @stage(
     "theory check",
     version=1,
-    host_seconds=_host_seconds,
+    card_seconds=_card_seconds,
     cost=lambda job: Cost(job.arguments["prepared"].cost.seconds / 2),
 )
 def check_proposition(

@@ -12,7 +12,7 @@ from instability.machine.device import device_for
 from instability.nearest import kept_shares, nearest
 from instability_tool.sides import Side, slices
 
-# What one search takes on a core for each product, on the host for each stored value, and of a card's memory.
+# What one search takes on a core for each product, on a card for each stored value, and of the card's memory.
 _SECONDS_A_PRODUCT, _SECONDS_A_VALUE, _CARD_BYTES = 3e-11, 3e-9, 2**31
 
 

@@ -48,7 +48,7 @@ def _cutting_cost(job: Job) -> Cost:
 
 def _forward_seconds(network: Job, pieces: float) -> float:
     dim = network.arguments["dim"]
-    return pieces * network.arguments["settings"]["layers"] * (1e-6 + dim * 2e-8 + dim * dim * 5e-10)
+    return pieces * network.arguments["settings"]["layers"] * (1e-6 + dim * 2e-8 + dim * dim * 2.5e-10)
 
 
 def _steps(job: Job) -> float:
@@ -57,22 +57,24 @@ def _steps(job: Job) -> float:
 
 def _training_cost(job: Job) -> Cost:
     settings, dim, pieces = job.arguments["settings"], job.arguments["dim"], job.arguments["text"].cost.items
-    seconds = 3.5 * _forward_seconds(job, _steps(job) * settings["batch"] * settings["length"]) + 1
+    seconds = 6 * _forward_seconds(job, _steps(job) * settings["batch"] * settings["length"]) + 1
     return Cost(seconds, 4 * dim * (pieces + 12 * dim * settings["layers"]))
 
 
 def _encoding_cost(job: Job) -> Cost:
-    return Cost(_forward_seconds(job.inputs[0], _PIECES_A_TASK))
+    """A pair's two passes are shared by its precisions, of which there are usually six."""
+    passes = 2 / 6 if job.stage.batch_over else len(job.arguments.get("berts", [job]))
+    return Cost(passes * _forward_seconds(job.inputs[0], _PIECES_A_TASK) + _encoding_card_seconds(job))
 
 
-def _training_host_seconds(job: Job) -> float:
-    return 1 + _steps(job) * job.arguments["settings"]["layers"] * 0.0023
+def _training_card_seconds(job: Job) -> float:
+    return 1 + _steps(job) * job.arguments["settings"]["layers"] * 0.015
 
 
-def _encoding_host_seconds(job: Job) -> float:
+def _encoding_card_seconds(job: Job) -> float:
     """The host quantizes the token vectors, and fits the linear models."""
     fitting = search_cost(job) if "search" in job.arguments else linear_pair_cost(job)
-    return fitting.seconds + 2 * _PIECES_A_TASK * job.settings["dim"] * 4e-9
+    return fitting.seconds + 2 * _PIECES_A_TASK * job.settings["dim"] * 1e-8
 
 
 @stage("wordpieces", version=1, cost=_cutting_cost)
@@ -129,7 +131,7 @@ def _with_weights(model: Any, stored: Artifact, device: str) -> Any:
     return model
 
 
-@stage("settled bert", version=1, host_seconds=_training_host_seconds, cost=_training_cost)
+@stage("settled bert", version=1, card_seconds=_training_card_seconds, cost=_training_cost)
 def settle_bert(
     work: Work,
     model: Source,
@@ -151,7 +153,7 @@ def settle_bert(
     return _weights(network) | {"shape": shape, "losses": losses, "score": -losses[-1]}
 
 
-@stage("bert", version=1, host_seconds=_training_host_seconds, cost=_training_cost)
+@stage("bert", version=1, card_seconds=_training_card_seconds, cost=_training_cost)
 def pretrain_bert(
     work: Work,
     text: Artifact,
@@ -231,7 +233,7 @@ def _means(model: Any, task: Artifact, clips: dict[int, float], device: str) -> 
     return list(features)
 
 
-@stage("bert linear rate", version=1, host_seconds=_encoding_host_seconds, cost=_encoding_cost)
+@stage("bert linear rate", version=1, card_seconds=_encoding_card_seconds, cost=_encoding_cost)
 def tune_on_bert(work: Work, berts: list[Artifact], seeds: list[int], task: Artifact, search: dict) -> Output:
     features = [_means(_frozen(bert, work.device), task, {32: 0}, work.device)[0] for bert in berts]
     return rate_for_task(dict(zip(seeds, features, strict=True)), task, search)
@@ -240,7 +242,7 @@ def tune_on_bert(work: Work, berts: list[Artifact], seeds: list[int], task: Arti
 @stage(
     "bert linear models",
     version=1,
-    host_seconds=_encoding_host_seconds,
+    card_seconds=_encoding_card_seconds,
     batch_over=("bits",),
     cost=_encoding_cost,
 )
@@ -253,7 +255,7 @@ def train_on_pair(device: str, calls: list[dict[str, Any]]) -> list[Output]:
     return [compared(*both, task) for both in zip(old, new, strict=True)]
 
 
-@stage("bert baselines", version=1, host_seconds=_encoding_host_seconds, cost=_encoding_cost)
+@stage("bert baselines", version=1, card_seconds=_encoding_card_seconds, cost=_encoding_cost)
 def score_baselines(work: Work, untrained: Artifact, task: Artifact, seed: int, search: dict) -> Output:
     """The untrained network gets a learning-rate search of its own, so that it is no straw man."""
     features = _means(_frozen(untrained, work.device), task, {32: 0}, work.device)

@@ -44,7 +44,7 @@ def _states(
     return layer_states(model.fetch()[0], [texts[row] for row in rows], device, layer)
 
 
-@stage("layer choice", version=1, host_seconds=lambda job: 30, cost=Cost(120))
+@stage("layer choice", version=1, card_seconds=lambda job: 40, cost=Cost(120))
 def choose_layer(work: Work, model: Source, task: Artifact, sentences: int, search: dict) -> Output:
     """The layer whose centred sentence means give the best validation accuracy."""
     rows = np.r_[_training_sample(task, sentences), np.flatnonzero(task["splits"] == VALID)]
@@ -63,7 +63,7 @@ def choose_layer(work: Work, model: Source, task: Artifact, sentences: int, sear
     return {"layer": int(np.argmax(scores)) + 1, "rows": found_rows}
 
 
-@stage("token statistics", version=1, host_seconds=lambda job: 3, cost=Cost(15))
+@stage("token statistics", version=1, card_seconds=lambda job: 5, cost=Cost(15))
 def sample_tokens(work: Work, model: Source, task: Artifact, layer: Artifact, bits: list[int]) -> Output:
     """The mean token vector of some training sentences, and their clip values with and without it."""
     batches = _states(model, task, _training_sample(task, _CLIP_SENTENCES), work.device, layer["layer"])
@@ -75,7 +75,7 @@ def sample_tokens(work: Work, model: Source, task: Artifact, layer: Artifact, bi
     return {"mean": mean, "clips": clips, "rows": [row]}
 
 
-@stage("token means", version=1, host_seconds=lambda job: 10, cost=Cost(240, 3e8))
+@stage("token means", version=1, card_seconds=lambda job: 30, cost=Cost(240, 3e8))
 def average_tokens(
     work: Work, model: Source, task: Artifact, layer: Artifact, own: Artifact, old: Artifact, bits: list[int]
 ) -> Output:

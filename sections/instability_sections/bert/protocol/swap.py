@@ -24,7 +24,7 @@ from instability_sections.words.protocol.sentences import (
 )
 
 
-@stage("sentence vectors", version=2, host_seconds=lambda job: 3, cost=Cost(70, 1.6e7))
+@stage("sentence vectors", version=2, card_seconds=lambda job: 7, cost=Cost(70, 1.6e7))
 def encode_texts(work: Work, encoder: Source, task: Artifact) -> Output:
     from instability.models.encoder import Encoder
 

@@ -28,22 +28,21 @@ if TYPE_CHECKING:
 _NOT_TRAINING_SETTINGS = ("task", "algorithms", "dims", "bits", "seeds", "sentences", "rates", "tags")
 
 
+def _sentences_seen(job: Job) -> float:
+    models = 1 + ("pair" in job.arguments)
+    return models * job.arguments["settings"]["epochs"] * job.arguments["task"].cost.items
+
+
 def _tagging_cost(job: Job) -> Cost:
     settings, dim = job.arguments["settings"], rough_dim(job)
     weights = dim * dim + 8 * settings["hidden"] * (dim + settings["hidden"]) * settings["layers"]
-    passes = (1 + ("pair" in job.arguments)) * (1 + settings["crf"]) * settings["epochs"]
-    return Cost(passes * job.arguments["task"].cost.items * (1e-4 + weights * 2e-9))
+    return Cost(_sentences_seen(job) * (1e-4 + settings["crf"] * 2e-4 + weights * 2e-9))
 
 
-def _tagging_host_seconds(job: Job) -> float:
+def _tagging_card_seconds(job: Job) -> float:
+    """A step is all launches, whatever its width, and a CRF launches some for each token."""
     settings = job.arguments["settings"]
-    passes = (1 + ("pair" in job.arguments)) * settings["epochs"]
-    return (
-        passes
-        * job.arguments["task"].cost.items
-        / settings["batch"]
-        * (0.0056 if settings["crf"] else 0.0026)
-    )
+    return _sentences_seen(job) / settings["batch"] * (0.04 if settings["crf"] else 0.014)
 
 
 @stage("entity tokens", version=1, cost=lambda job: Cost(0.6, 2e6, job.arguments["sentences"] or 14_041))
@@ -82,7 +81,7 @@ def _tagged(task: Artifact) -> TaggedSentences:
     return TaggedSentences(sentences_of(task), task["tags"], task["names"], task["splits"])
 
 
-@stage("tagger trial", version=1, host_seconds=_tagging_host_seconds, cost=_tagging_cost)
+@stage("tagger trial", version=1, card_seconds=_tagging_card_seconds, cost=_tagging_cost)
 def try_rate(
     work: Work, embedding: Artifact, task: Artifact, rate: float, seed: int, settings: dict
 ) -> Output:
@@ -94,7 +93,7 @@ def try_rate(
     )
 
 
-@stage("taggers", version=1, host_seconds=_tagging_host_seconds, cost=_tagging_cost)
+@stage("taggers", version=1, card_seconds=_tagging_card_seconds, cost=_tagging_cost)
 def train_tagger_pair(
     work: Work, pair: dict[str, Any], task: Artifact, rate: Artifact | float, seed: int, settings: dict
 ) -> Output:
