@@ -108,7 +108,8 @@ def test_a_sentence_task_may_have_the_tagging_tasks_name_only_if_tagging_is_off(
 
 
 def test_a_job_is_described_by_its_own_cell_and_not_by_the_one_that_tuned_its_rate(tiny_study):
-    cells = [cell for cell in tiny_study(seeds=[0, 1]).plan("sentences") if "bits" in cell.keys]
+    plan = tiny_study(seeds=[0, 1]).plan("sentences")
+    cells = [cell for cell in plan if cell.job.stage.name == "linear models"]
     assert len(cells) >= 24
     for cell in cells:
         assert all(f"{name}={cell.keys[name]}" in str(cell.job) for name in ("algorithm", "dim", "seed")), (
