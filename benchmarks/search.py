@@ -12,7 +12,6 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-import instability  # noqa: F401  (the front door loads the tool in a working order)
 from harness import report_growth, timed
 from instability_tool.search.index import Index
 from instability_tool.sides import Side

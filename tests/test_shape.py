@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 import pytest
@@ -69,6 +71,11 @@ def test_an_import_is_seen_in_a_function_and_under_type_checking():
 def test_no_modules_import_each_other_or_the_front_door():
     TopologicalSorter(GRAPH).prepare()
     assert not [name for name, used in GRAPH.items() if used & FRONT_DOOR and name not in FRONT_DOOR]
+
+
+def test_a_module_of_the_tool_may_be_imported_before_the_front_door():
+    code = f"import {TOOL}.search.index, {LIB} as ins; assert all(getattr(ins, name) for name in dir(ins))"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_librarys_imports_go_one_way():

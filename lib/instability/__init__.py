@@ -3,6 +3,7 @@
 The names in `__all__` are the public interface. Importing them loads NumPy and nothing heavier.
 """
 
+from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +17,23 @@ from instability.measures.knn import knn_overlap
 from instability.measures.overlap import eigenspace_overlap
 from instability.measures.pip import pip_loss
 from instability.quantization import best_clip, quantize
-from instability_tool.choice import choose
-from instability_tool.comparison import compare
-from instability_tool.loading import load
-from instability_tool.release.making import release
-from instability_tool.saving import save
 
 if TYPE_CHECKING:
     from instability_sections.study import WholeStudy
+    from instability_tool.choice import choose
+    from instability_tool.comparison import compare
+    from instability_tool.loading import load
+    from instability_tool.release.making import release
+    from instability_tool.saving import save
+
+# The tool imports this package, so its names are loaded when they are first used.
+_TOOL_MODULES = {
+    "choose": "choice",
+    "compare": "comparison",
+    "load": "loading",
+    "release": "release.making",
+    "save": "saving",
+}
 
 __all__ = [
     "Adapter",
@@ -46,6 +56,16 @@ __all__ = [
     "save",
     "semantic_displacement",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _TOOL_MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"instability_tool.{_TOOL_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def open_study(profile: "str | PathLike[str]" = "quick", **parameters: Any) -> "WholeStudy":
