@@ -35,11 +35,22 @@ def test_any_key_of_an_experiment_turns_it_on(change, switch):
         ({"bert_tuning_width": 32}, False),
         ({"bert_layers": 3}, False),
         ({"bert_attention": "local"}, False),
+        ({"bert_start": ""}, False),
     ],
 )
 def test_a_shape_that_the_small_start_lacks_trains_from_random_weights(change, is_kept):
-    assert load_params("quick", change).bert_start == (SMALL_START if is_kept else "")
+    params = load_params("quick", change)
+    expected = (SMALL_START, 5, (0.0003,)) if is_kept else ("", 600, (0.003,))
+    assert (params.bert_start, params.bert_steps, params.bert_rates) == expected
     assert load_params("reference", {"bert_widths": [192]}).bert_start == load_params("reference").bert_start
+
+
+def test_a_readers_own_bert_keys_outlast_the_small_start(tmp_path):
+    (tmp_path / "mine.yml").write_text("bert_steps: 77\n")
+    params = load_params(tmp_path / "mine.yml", {"bert_layers": 3})
+    assert (params.bert_start, params.bert_steps, params.bert_widths) == ("", 77, (16, 32, 64))
+    with pytest.raises(InputError, match="bert_layers"):
+        load_params("quick", {"bert_layers": "many"})
 
 
 def test_a_readers_tasks_are_berts_too():

@@ -28,6 +28,11 @@ def profile_names() -> list[str]:
     return sorted(path.stem for path in (project_root() / "params").glob("*.yml"))
 
 
+def profile_values(name: str) -> dict[str, Any]:
+    """What that profile's own file sets."""
+    return _read_yaml(project_root() / "params" / f"{name}.yml")
+
+
 def read_params(model: type[P], profile: str | Path, overrides: Mapping[str, Any] | None = None) -> P:
     """The parameters of a profile or params file, with `overrides` laid over them."""
     overrides = dict(overrides or {})

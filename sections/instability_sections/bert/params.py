@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from instability.study.fields import (
     ADDED,
@@ -23,6 +22,7 @@ from instability.study.fields import (
     SeedsOrNone,
     Share,
 )
+from instability.study.params import profile_values
 from instability_sections.words.params import WordParams
 
 # The start of the `quick` profile: two layers, of two heads that are 64 wide.
@@ -30,13 +30,17 @@ SMALL_START = "google/bert_uncased_L-2_H-128_A-2@30b0a37ccaaa32f332884b96992754e
 
 
 def _fits_small_start(layer: dict[str, Any]) -> bool:
-    """A shape that cannot be cut from it is trained from random weights. The values are not yet validated."""
-    widths, layers = (
-        set(re.findall(r"\d+", str([layer.get(key) for key in keys])))
-        for keys in (("bert_widths", "bert_tuning_width"), ("bert_layers",))
-    )
+    allowed = {"bert_widths": {64, 128}, "bert_tuning_width": {64, 128}, "bert_layers": {1, 2}}
+    try:
+        fits = all(
+            set(TypeAdapter(Counts).validate_python(layer[key])) <= allowed[key]
+            for key in allowed
+            if key in layer
+        )
+    except ValidationError:  # it is reported with any other faults
+        return True
     is_own = "bert_pieces" in layer or layer.get("bert_attention") == "local"
-    return widths <= {"64", "128"} and layers <= {"1", "2"} and not is_own
+    return fits and not is_own and bool(layer.get("bert_start", True))
 
 
 class BertParams(WordParams):
@@ -75,7 +79,7 @@ class BertParams(WordParams):
     bert_tuning_width: Count = 32
     """The width at which the linear model's rate is chosen, and without `bert_start` the pre-training rate."""
     bert_start: Annotated[str, PATHS] = ""
-    """A BERT to cut and train further: `owner/name@revision` or a folder. A shape that `quick`'s lacks empties it."""
+    """A BERT to cut and train: `owner/name@revision` or a folder. A shape beyond `quick`'s resets its `bert_` keys."""
     bert_settling_corpus: Annotated[tuple[str, ...], AS_LIST, PATHS] = ()
     """The text on which a cut network settles before the pair branches from it. An empty list takes the old text."""
     bert_settled_fall: Positive = 0.1
@@ -90,7 +94,9 @@ class BertParams(WordParams):
         if "tasks" in layer and layer["tasks"] != base.get("tasks"):
             base = base | {"bert_tasks": ()}
         if base.get("bert_start") == SMALL_START and not _fits_small_start(layer):
-            base = base | {"bert_start": ""}
+            # Its few steps would teach random weights nothing, so the defaults come back. A reader's values stay.
+            quick = profile_values("quick")
+            base = {k: v for k, v in base.items() if not (k.startswith("bert_") and v == quick.get(k))}
         return super().overlaid(base, layer)
 
     @model_validator(mode="after")
