@@ -1,4 +1,7 @@
-"""The k-nearest-neighbour measure: how many of its neighbours a word keeps."""
+"""The k-nearest-neighbour measure: how many of its neighbours a word keeps.
+
+It ranks whole rows itself: its rule for ties needs float64, and at 1,000 neighbours `nearest` would save nothing.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,6 +1,8 @@
 """A small SVG chart for the controls. matplotlib would take a minute over a slider's hundreds of frames.
 
 It needs no script: a swipe scrolls past it, and the style sheet names the point under the pointer.
+plotly cannot be steered well in JupyterLab: its controls take no keys, a script finds no plotly.js until another
+output has loaded it, and a widget that redraws a figure leaves the old one in the browser's memory.
 """
 
 from collections.abc import Sequence
