@@ -9,9 +9,12 @@ from instability.embedding import magnitude, unit_rows
 from instability.machine.device import full_float32, to_device, to_numpy
 
 # A block's scores stay in the processor's cache. A GPU wants larger ones.
-_QUERIES_AT_ONCE, _DOCUMENTS_AT_ONCE, _DOCUMENTS_ON_A_DEVICE = 1024, 2048, 2**16
-# BLAS sums a ragged edge in another order, which would split the tie between two equal documents.
+_QUERIES_AT_ONCE, _DOCUMENTS_AT_ONCE, _DOCUMENTS_ON_A_DEVICE = 1024, 1024, 2**16
+# BLAS sums a ragged edge in another order, so `stored` might turn two equal documents into unequal ones.
 _EVEN_WIDTH = 64
+# Relative to a query's best score, more than a product's rounding.
+_ROUNDING = 1e-5
+_VALUES_AT_ONCE = 2**17
 
 
 def nearest(
@@ -36,18 +39,22 @@ def nearest(
     rows = np.arange(len(documents)) if rows is None else rows
     k = min(k, len(rows))
     step = max(k, _DOCUMENTS_AT_ONCE if device in (None, "cpu") else _DOCUMENTS_ON_A_DEVICE)
-    unit = to_device(_unit_float32(queries), device)
+    short = _unit_float32(queries) / np.float32(256)
     bars = _by_position(barred, rows, len(documents))
     rankings = [
-        _Ranking(unit[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device)
+        _Ranking(short[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device)
         for start in range(0, len(queries), _QUERIES_AT_ONCE)
     ]
-    scale = magnitude(documents) if score == "dot" else None
+    # Against such short queries, float32 documents cannot overflow. Others may not fit float32 until they are scaled.
+    scale = magnitude(documents) if score == "dot" and documents.dtype != np.float32 else 1
     for start, count, block in _blocks(documents, rows, step, stored):
-        block = _unit_float32(block) if scale is None else (block / scale).astype(np.float32, copy=False)
-        block = to_device(block, device)
+        if score == "dot":
+            block = (block if scale == 1 else block / scale).astype(np.float32, copy=False)
+        else:
+            block = _unit_float32(block)
+        on_device = to_device(block[:count], device)
         for ranking in rankings:
-            ranking.add(block, start, count)
+            ranking.add(block, on_device, start)
         progress(count)
     found = rows[np.concatenate([ranking.best() for ranking in rankings])]
     is_filled = np.concatenate([ranking.scores for ranking in rankings]) > -np.inf
@@ -67,7 +74,7 @@ def _by_position(barred: np.ndarray | None, rows: np.ndarray, count: int) -> np.
 def _unit_float32(vectors: np.ndarray) -> np.ndarray:
     if vectors.dtype == np.float32:
         with np.errstate(over="ignore"):
-            squares = np.einsum("ij,ij->i", vectors, vectors)
+            squares = np.vecdot(vectors, vectors)
         if squares.min() > 1e-30 and squares.max() < 1e30:
             return vectors * (1 / np.sqrt(squares))[:, None]
     return unit_rows(vectors.astype(np.float64)).astype(np.float32)
@@ -88,29 +95,32 @@ def _blocks(
 class _Ranking:
     """The best documents so far. Only scores above a query's k-th are looked at, and they soon become rare."""
 
-    def __init__(self, queries: Any, k: int, bars: np.ndarray, device: str | None) -> None:
+    def __init__(self, queries: np.ndarray, k: int, bars: np.ndarray, device: str | None) -> None:
         self.queries, self.k, self.device = queries, k, device
+        self.columns = to_device(np.ascontiguousarray(queries.T), device)
         self.bars = np.ascontiguousarray(bars[(bars[:, 0] >= 0) & (bars[:, 0] < len(queries))].T)
         self.scores = np.full((len(queries), k), -np.inf, np.float32)
         self.positions = np.zeros((len(queries), k), np.int64)
         self.floor = to_device(self.scores[:, -1:], device)
         self.found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
-    def add(self, block: Any, start: int, count: int) -> None:
+    def add(self, block: np.ndarray, on_device: Any, start: int) -> None:
+        count = len(on_device)
         with full_float32(self.device):
-            scores = self.queries @ block.T
-        scores[:, count:] = -np.inf
+            scores = (on_device @ self.columns).T  # this way round is faster, and so is the maximum
         asking, barred = self.bars[:, slice(*np.searchsorted(self.bars[1], [start, start + count]))]
         if len(barred):
             scores[to_device(asking, self.device), to_device(barred - start, self.device)] = -np.inf
         # Late in a search, most queries find nothing in a block, and a maximum is the cheapest way to tell.
-        live = self._true(self._greatest(scores) > self.floor[:, 0])
+        greatest = self._greatest(scores)
+        live = self._true(greatest > self.floor[:, 0])
         scores, floor = scores[live], self.floor[live]
-        hits = self._true(scores > floor) if start else None
-        if hits is None or len(hits) > 4 * self.scores.size:  # no more than k of a block can stay
-            hits = self._true((scores >= self._kth(scores)) & (scores > floor))
-        query, column = np.divmod(to_numpy(hits), len(block))
-        self.found.append((to_numpy(live)[query], start + column, to_numpy(scores.reshape(-1)[hits])))
+        is_hit = scores > floor
+        if count > self.k and is_hit.sum() > 2 * self.scores.size:  # no more than k of a block can stay
+            is_hit &= scores >= self._kth(scores) - _ROUNDING * abs(greatest[live, None])
+        query, column = np.divmod(to_numpy(self._true(is_hit)), count)
+        query = to_numpy(live)[query]
+        self.found.append((query, start + column, self._rescored(query, block, column)))
         if sum(len(each[0]) for each in self.found) >= self.scores.size:
             self.best()
 
@@ -123,6 +133,14 @@ class _Ranking:
         self.scores, self.positions, self.found = score[top], position[top], []
         self.floor = to_device(self.scores[:, -1:], self.device)
         return self.positions
+
+    def _rescored(self, query: np.ndarray, block: np.ndarray, column: np.ndarray) -> np.ndarray:
+        """BLAS rounds by a document's place in its block, which would split the tie between two equal ones."""
+        scores, step = np.empty(len(query), np.float32), 1 + _VALUES_AT_ONCE // block.shape[1]
+        for start in range(0, len(query), step):
+            part = slice(start, start + step)
+            scores[part] = np.vecdot(self.queries[query[part]], block[column[part]])
+        return scores
 
     def _true(self, mask: Any) -> Any:
         return np.flatnonzero(mask) if self.device is None else mask.reshape(-1).nonzero()[:, 0]

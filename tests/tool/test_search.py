@@ -63,6 +63,20 @@ def test_search_is_exact_and_ties_go_to_the_earlier_row(monkeypatch, device, ord
         )
 
 
+@pytest.mark.parametrize("device", [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("score", ["cosine", "dot"])
+@pytest.mark.parametrize("count", [3, 17, 100])
+def test_copies_of_a_document_tie_wherever_they_stand(device, score, count):
+    """BLAS rounds a product by its place in a block, and by the block's size."""
+    random = np.random.default_rng(0)
+    distinct, queries = (random.standard_normal((rows, 384), np.float32) for rows in (301, count))
+    found = nearest(queries, np.tile(distinct, (7, 1)), 10, device, score=score)
+    first, second = nearest(queries, distinct, 2, score=score).T
+    np.testing.assert_array_equal(
+        found, np.c_[first[:, None] + 301 * np.arange(7), second[:, None] + 301 * np.arange(3)]
+    )
+
+
 @pytest.mark.parametrize("size", [1e-30, 1e30])
 def test_search_ignores_lengths_and_leaves_its_inputs(size):
     documents = np.vstack([DOCUMENTS * np.float32(size), np.zeros((1, DIM), np.float32)])
