@@ -1,6 +1,6 @@
 """A cold `make book` and `make read` in two clones: python benchmarks/book.py BASELINE_CLONE THIS_CLONE
 
-Installing is not timed; downloading the data is.
+Installing is not timed; downloading the data and the model is.
 """
 
 import os
@@ -34,7 +34,7 @@ def make(clone: str, target: str) -> float:
     subprocess.run(["make", ".venv/.installed"], cwd=clone, check=True, stdout=sys.stderr)
     with tempfile.TemporaryDirectory() as cache:
         started, used, peak = time.perf_counter(), children_seconds(), 0
-        settings = {**os.environ, "INSTABILITY_CACHE": cache}
+        settings = {**os.environ, "INSTABILITY_CACHE": cache, "HF_HUB_CACHE": f"{cache}/hub"}
         build = subprocess.Popen(["make", target], cwd=clone, env=settings, stdout=sys.stderr)
         while build.poll() is None:
             peak = max(peak, resident_bytes(psutil.Process()))
