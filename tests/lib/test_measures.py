@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 import instability as ins
 from instability.measures import MEASURES, measure_all
 from instability.measures.eigenspace import prepare_anchors, weighted_residual
-from instability.measures.knn import overlap_curve
-from instability.measures.pair import Pair
+from instability.measures.knn import nearest_neighbours, overlap_curve
+from instability.measures.pair import Matrix, Pair
 
 SEEDS = range(5)
 ALL = pytest.mark.parametrize("name", MEASURES)
@@ -241,3 +241,10 @@ def test_import_is_light():
     heavy = {"torch", "gensim", "matplotlib", "plotly", "pandas", "numba", "scipy"}
     code = f"import sys, instability.cli; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("k", [1, 40, 300])
+def test_neighbours_are_found_even_if_every_sixteenth_row_is_nearer_than_the_rest(k):
+    angles = np.linspace(0, 1.5, 2000) + 1.5 * (np.arange(2000) % 16 > 0)
+    found = nearest_neighbours(Matrix(np.c_[np.cos(angles), np.sin(angles)], "x"), np.array([0]), k)
+    assert found[0].tolist() == np.argsort(angles)[1 : k + 1].tolist()

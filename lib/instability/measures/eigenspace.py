@@ -27,7 +27,7 @@ class Anchors:
     @cached_property
     def rough_rows(self) -> np.ndarray:
         """The directions in float32, with shape (m, n)."""
-        return np.ascontiguousarray(to_numpy(self.directions).T, np.float32)
+        return to_numpy(self.directions).astype(np.float32).T
 
 
 def prepare_anchors(anchors: Any, device: str | None = None) -> Anchors:

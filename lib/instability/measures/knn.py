@@ -77,8 +77,17 @@ def _short_lists(cosines: Any, k: int) -> Iterator[tuple[np.ndarray, np.ndarray]
             return zip(to_numpy(words), to_numpy(values.gather(1, order)), strict=True)
 
 
+def _kth_largest(values: np.ndarray, k: int) -> float:
+    """A sample gives a bound that a few more than `k` values pass, and those are far quicker to partition."""
+    sample, rank = values[::16], k // 12 + 6
+    if 2 * rank < len(sample):
+        passing = np.flatnonzero(values >= np.partition(sample, -rank)[-rank])
+        values = values[passing] if len(passing) >= k else values
+    return np.partition(values, -k)[-k]
+
+
 def _top(cosines: np.ndarray, k: int) -> np.ndarray:
-    floor = np.partition(cosines, -k)[-k]
+    floor = _kth_largest(cosines, k)
     while True:  # follow a run of ties past the k-th word, so that every k gives the same ranking
         candidates = np.flatnonzero(cosines >= floor - TIE_TOLERANCE)
         values = cosines[candidates]

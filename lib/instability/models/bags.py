@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
@@ -48,6 +48,7 @@ def look_up(
     """A token that is not among `words` is tried again in lower case. `keep_unknown` makes the rest strangers."""
     index, strangers = {word: row for row, word in enumerate(words)}, dict[str, int]()
 
+    @cache
     def row_of(token: str) -> int:
         row = index.get(token, index.get(token.lower()))
         if row is None:
