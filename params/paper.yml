@@ -121,12 +121,16 @@ crf_rates: [0.001, 0.01, 0.1, 1, 10]
 crf_sentences: 0
 crf_per_token: false
 
+search_dims: [25, 50, 100, 200]
+
 # Not in the paper, and it would more than double the run.
 sensitivity_seeds: []
 flips_seeds: []
 
 # The remedies are not in the paper.
 remedy_seeds: [0, 1, 2]
+remedy_dim: 100
+remedy_updates: 4
 remedy_share: 0.99
 remedy_first_share: 0.8
 remedy_warm_epochs: 5

@@ -30,6 +30,11 @@ bert_corpus_share: 0.2
 bert_steps: 20
 bert_rates: [0.0003]
 
+# The further chapters get the smallest run that shows their method working.
+remedy_dim: 50
+remedy_updates: 2
+remedy_text_examples: 30000
+search_dims: [25, 100]
 flips_seeds: [0]
 flips_algorithms: [cbow]
 flips_bits: [1, 32]

@@ -120,6 +120,7 @@ flips_glove_floor: 0.25
 
 remedy_seeds: [0, 1, 2]
 remedy_dates: [wikipedia-2015-large, wikipedia-2018-large, wikipedia-2020-large]
+remedy_dim: 100
 remedy_updates: 10
 remedy_share: 0.1
 remedy_text_examples: 30000

@@ -76,6 +76,7 @@ flips_share: 0.5
 
 keyed_changes: [0.1]
 remedy_dim: 8
+remedy_updates: 4
 remedy_first_share: 0.3
 remedy_warm_rates: [0.3]
 remedy_margins: [0.75]
