@@ -23,9 +23,10 @@ def spending_panel(axes: Any, cells: pd.DataFrame) -> None:
         )
         *_, end = line.itertuples()
         name = f"{size_label(end.dim, end.bits)}, {end.quality_new:.0f}% right"
-        axes.annotate(
-            name, (end.memory, end.disagreement), (0, -8), textcoords="offset points", ha="right", va="top"
-        )
+        place: dict[str, Any] = {"xytext": (0, -8), "ha": "right", "va": "top"}
+        if 4 * end.memory <= sizes["dim"].min() * sizes["bits"].max():  # the other line passes below
+            name, place = name.replace(", ", ",\n"), {"xytext": (8, 0), "va": "center"}
+        axes.annotate(name, (end.memory, end.disagreement), textcoords="offset points", **place)
     log_axis(axes.xaxis, np.concatenate([line.get_xdata() for line in axes.lines]))
     axes.set(xlabel=AXES["memory"], ylabel="Predictions that change (%)", ylim=(0, None))
 

@@ -39,7 +39,7 @@ def sources_figure(cells: pd.DataFrame, note: str) -> Html:
     return figure(
         {"": partial(intervals, series=series, label="Disagreement (%)")},
         "What changes between the two sides, and the test predictions that flip: means over tasks and dimensions, with "
-        f"95% intervals. All rows but the last are at the highest precision. {note}",
+        f"95% intervals if there are several seeds. All rows but the last are at the highest precision. {note}",
         "The disagreement from each source of change.",
         series,
     )
@@ -56,7 +56,7 @@ def slopes_figure(cells: pd.DataFrame, source: str, note: str) -> Html:
     }
     return figure(
         {_PAIRS[source]: partial(intervals, series=series, label=f"{SLOPE} of the dimension")},
-        "Left of zero, more dimensions lower the disagreement from newer text. Bars are 95% intervals, and a smaller C "
+        "Left of zero, more dimensions lower the disagreement from newer text. Any bars are 95% intervals, and a smaller C "
         f"is a stronger penalty. All rows but the last are at the highest precision. {note}",
         "The slope for dimension under each classifier.",
         series,
