@@ -56,8 +56,8 @@ def slopes_figure(cells: pd.DataFrame, source: str, note: str) -> Html:
     }
     return figure(
         {_PAIRS[source]: partial(intervals, series=series, label=f"{SLOPE} of the dimension")},
-        "Left of zero, more dimensions lower the disagreement from newer text. Any bars are 95% intervals, and a smaller C "
-        f"is a stronger penalty. All rows but the last are at the highest precision. {note}",
+        "Left of zero, more dimensions lower the disagreement from newer text. Any bars are 95% intervals, and a "
+        f"smaller C is a stronger penalty. All rows but the last are at the highest precision. {note}",
         "The slope for dimension under each classifier.",
         series,
     )
