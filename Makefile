@@ -15,9 +15,8 @@ read: .venv/.installed
 lab: .venv/.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/explore.ipynb --ServerApp.root_dir="$(CURDIR)" $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 
-# One worker more than a small machine has cores, since some wait for a browser or a cluster.
 test: .venv/.installed
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 gpu: .venv/.installed
 	$(BIN)/python benchmarks/gpu.py $(ARGS)
