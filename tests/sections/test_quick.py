@@ -49,6 +49,8 @@ def test_a_readers_own_bert_keys_outlast_the_small_start(tmp_path):
     (tmp_path / "mine.yml").write_text("bert_steps: 77\n")
     params = load_params(tmp_path / "mine.yml", {"bert_layers": 3})
     assert (params.bert_start, params.bert_steps, params.bert_widths) == ("", 77, (16, 32, 64))
+    published = load_params("quick", {"bert_start": "owner/wider", "bert_widths": [192]})
+    assert published.bert_rates == load_params("quick").bert_rates
     with pytest.raises(InputError, match="bert_layers"):
         load_params("quick", {"bert_layers": "many"})
 

@@ -40,7 +40,7 @@ def _fits_small_start(layer: dict[str, Any]) -> bool:
     except ValidationError:  # it is reported with any other faults
         return True
     is_own = "bert_pieces" in layer or layer.get("bert_attention") == "local"
-    return fits and not is_own and bool(layer.get("bert_start", True))
+    return fits and not is_own
 
 
 class BertParams(WordParams):
@@ -93,7 +93,7 @@ class BertParams(WordParams):
     def overlaid(cls, base: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
         if "tasks" in layer and layer["tasks"] != base.get("tasks"):
             base = base | {"bert_tasks": ()}
-        if base.get("bert_start") == SMALL_START and not _fits_small_start(layer):
+        if base.get("bert_start") == SMALL_START and not layer.get("bert_start", _fits_small_start(layer)):
             # Its few steps would teach random weights nothing, so the defaults come back. A reader's values stay.
             quick = profile_values("quick")
             base = {k: v for k, v in base.items() if not (k.startswith("bert_") and v == quick.get(k))}
