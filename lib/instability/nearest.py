@@ -45,8 +45,9 @@ def nearest(
         _Ranking(short[start : start + _QUERIES_AT_ONCE], k, bars - [start, 0], device)
         for start in range(0, len(queries), _QUERIES_AT_ONCE)
     ]
-    # Against such short queries, float32 documents cannot overflow. Others may not fit float32 until they are scaled.
-    scale = magnitude(documents) if score == "dot" and documents.dtype != np.float32 else 1
+    # Against such short queries, float32 documents cannot overflow. Tiny or wider ones must be scaled to fit.
+    fits = documents.dtype == np.float32 and np.abs(documents[:_DOCUMENTS_AT_ONCE]).max(initial=0) > 1e-18
+    scale = magnitude(documents) if score == "dot" and not fits else 1
     for start, count, block in _blocks(documents, rows, step, stored):
         if score == "dot":
             block = (block if scale == 1 else block / scale).astype(np.float32, copy=False)

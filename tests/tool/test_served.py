@@ -49,6 +49,13 @@ def test_search_by_dot_is_exact_and_leaves_out_what_is_barred(monkeypatch, devic
     np.testing.assert_array_equal(found, served(USERS, ITEMS))
 
 
+@pytest.mark.parametrize("size", [2.0**-140, 2.0**120])
+def test_search_by_dot_takes_the_whole_range_of_float32(size):
+    items = np.round(16 * ITEMS).astype(np.float32)
+    found = nearest(USERS, items * np.float32(size), 10, score="dot")
+    np.testing.assert_array_equal(found, nearest(USERS, items, 10, score="dot"))
+
+
 def test_compare_reports_the_served_lists():
     report = ins.compare(ITEMS, NEW_ITEMS, queries=(USERS, NEW_USERS), qrels=QRELS, score="dot", exclude=SEEN)
     old = served(USERS, ITEMS)
