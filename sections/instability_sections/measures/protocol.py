@@ -40,7 +40,7 @@ def _anchors_cost(job: Job) -> Cost:
 
 def _measures_cost(job: Job) -> Cost:
     given = job.arguments
-    dim, width = given["pair"]["old"].settings["dim"], given["anchors"].settings["dim"]
+    dim, width = job.settings["dim"], given["anchors"].settings["dim"]
     return Cost(given["words"] * (2e-5 + dim * (given["queries"] + 2 * width + 2 * dim) * 1e-10), 5e4)
 
 

@@ -15,7 +15,13 @@ from instability_sections.robustness.params import RobustnessParams
 from instability_sections.words.protocol.embeddings import WordJobs, paired, quantized_pair
 from instability_sections.words.protocol.entities import EntityJobs
 from instability_sections.words.protocol.floor import floor_dims, floor_measurement, floor_seeds, other_seed
-from instability_sections.words.protocol.sentences import SentenceJobs, compared, rough_dim, sentences_of
+from instability_sections.words.protocol.sentences import (
+    SentenceJobs,
+    compared,
+    rough_dim,
+    sentences_of,
+    sentences_seen,
+)
 
 
 def _classify(
@@ -28,19 +34,14 @@ def _classify(
     )
 
 
-def _sentences_seen(job: Job) -> float:
-    settings, models = job.arguments["settings"], 1 + ("pair" in job.arguments)
-    return models * settings["epochs"] * (settings["most_sentences"] or job.arguments["task"].cost.items)
-
-
 def _classifier_cost(job: Job) -> Cost:
     is_cnn, dim = job.arguments["settings"]["kind"] == "cnn", rough_dim(job)
-    return Cost(_sentences_seen(job) * (1.2e-4 + dim * 2e-6 if is_cnn else 3e-5 + dim * 6e-7))
+    return Cost(sentences_seen(job) * (1.2e-4 + dim * 2e-6 if is_cnn else 3e-5 + dim * 6e-7))
 
 
 def _classifier_card_seconds(job: Job) -> float:
     settings = job.arguments["settings"]
-    return _sentences_seen(job) / settings["batch"] * (0.014 if settings["kind"] == "cnn" else 0.003)
+    return sentences_seen(job) / settings["batch"] * (0.014 if settings["kind"] == "cnn" else 0.003)
 
 
 @stage("classifier trial", version=1, card_seconds=_classifier_card_seconds, cost=_classifier_cost)

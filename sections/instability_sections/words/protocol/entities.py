@@ -19,7 +19,7 @@ from instability.study.tuning import rate_of, trial_score, tuned_rate
 from instability_sections.words.data.conll import conll_sources, read_conll
 from instability_sections.words.params import NerParams
 from instability_sections.words.protocol.embeddings import WordJobs, quantized_pair
-from instability_sections.words.protocol.sentences import known_words, rough_dim, sentences_of
+from instability_sections.words.protocol.sentences import known_words, rough_dim, sentences_of, sentences_seen
 
 if TYPE_CHECKING:
     from instability_sections.words.models.tagger import TaggedSentences
@@ -28,21 +28,16 @@ if TYPE_CHECKING:
 _NOT_TRAINING_SETTINGS = ("task", "algorithms", "dims", "bits", "seeds", "sentences", "rates", "tags")
 
 
-def _sentences_seen(job: Job) -> float:
-    models = 1 + ("pair" in job.arguments)
-    return models * job.arguments["settings"]["epochs"] * job.arguments["task"].cost.items
-
-
 def _tagging_cost(job: Job) -> Cost:
     settings, dim = job.arguments["settings"], rough_dim(job)
     weights = dim * dim + 8 * settings["hidden"] * (dim + settings["hidden"]) * settings["layers"]
-    return Cost(_sentences_seen(job) * (1e-4 + settings["crf"] * 2e-4 + weights * 2e-9))
+    return Cost(sentences_seen(job) * (1e-4 + settings["crf"] * 2e-4 + weights * 2e-9))
 
 
 def _tagging_card_seconds(job: Job) -> float:
     """A step is all launches, whatever its width, and a CRF launches some for each token."""
     settings = job.arguments["settings"]
-    return _sentences_seen(job) / settings["batch"] * (0.04 if settings["crf"] else 0.014)
+    return sentences_seen(job) / settings["batch"] * (0.04 if settings["crf"] else 0.014)
 
 
 @stage("entity tokens", version=1, cost=lambda job: Cost(0.6, 2e6, job.arguments["sentences"] or 14_041))

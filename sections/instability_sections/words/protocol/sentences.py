@@ -50,7 +50,13 @@ def look_up_cost(job: Job) -> Cost:
 
 def rough_dim(job: Job) -> int:
     """A published encoder's width is not known until it is loaded."""
-    return (job.arguments["pair"]["old"] if "pair" in job.arguments else job).settings.get("dim", USUAL_WIDTH)
+    return job.settings.get("dim", USUAL_WIDTH)
+
+
+def sentences_seen(job: Job) -> float:
+    """By a job that trains one network, or a pair."""
+    settings, models = job.arguments["settings"], 1 + ("pair" in job.arguments)
+    return models * settings["epochs"] * (settings.get("most_sentences") or job.arguments["task"].cost.items)
 
 
 def linear_seconds(task: Job, epochs: int, dim: int) -> float:
